@@ -1,0 +1,19 @@
+#include "engine/engine.h"
+
+namespace lehmer {
+
+std::uint64_t Engine::res64(Register source) { return low64(get(source)); }
+
+bool Engine::equal(Register left, Register right) { return get(left) == get(right); }
+
+std::uint32_t shift_after(std::uint32_t shift, std::uint64_t count, Exponent p) {
+  std::uint64_t result = shift;
+  for (std::uint64_t power = 2 % p; count != 0; count /= 2, power = power * power % p) {
+    if (count % 2 != 0) {
+      result = result * power % p;
+    }
+  }
+  return static_cast<std::uint32_t>(result);
+}
+
+}  // namespace lehmer
