@@ -1,0 +1,11 @@
+#include "feature.h"
+
+namespace lehmer::kernel {
+
+std::string_view to_string(Feature feature) {
+  constexpr std::array<std::string_view, kAllFeatures.size()> kNames{
+      "subgroups", "cache-hints", "bit-fields", "async-copy", "early-launch", "large-local"};
+  return kNames.at(static_cast<std::size_t>(feature));
+}
+
+}  // namespace lehmer::kernel

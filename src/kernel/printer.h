@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "ir.h"
+
+namespace lehmer::kernel {
+
+enum class Dialect : std::uint8_t {
+  kOpenCl,  ///< OpenCL C 1.2. Local arrays are static.
+  kCuda,    ///< For NVRTC with --fmad=false. Local arrays share the launch's dynamic memory.
+};
+
+/// The kernel's source. Equal kernels give equal text.
+std::string print(const ir::Kernel& kernel, Dialect dialect);
+
+}  // namespace lehmer::kernel

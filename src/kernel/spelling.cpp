@@ -1,0 +1,128 @@
+#include "spelling.h"
+
+#include <algorithm>
+
+#include "tracer.h"
+
+namespace lehmer::kernel {
+namespace {
+
+using ir::Op;
+
+constexpr Spelling kOpenCl{
+    .types = {"void", "bool", "int", "uint", "long", "ulong", "float", "double"},
+    .vector_stems = {"", "", "int", "uint", "long", "ulong", "float", "double"},
+    .spaces = {"__global ", "__local ", ""},
+    .prelude = "#pragma OPENCL FP_CONTRACT OFF\n",
+    .fp64_prelude = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    .restrict_keyword = "restrict",
+    .signature = "__kernel __attribute__((reqd_work_group_size({1}, {2}, {3})))\nvoid {0}",
+    .local_array = "__local {0} {1}[{2}] __attribute__((aligned(16)));",
+    .make_vector = "({0})({1})",
+};
+
+constexpr Spelling kCuda{
+    .types = {"void", "bool", "int", "unsigned", "long long", "unsigned long long", "float",
+              "double"},
+    .vector_stems = {"", "", "int", "uint", "longlong", "ulonglong", "float", "double"},
+    .spaces = {"", "", ""},
+    .prelude =
+        "extern __shared__ __align__(16) char local_memory[];\n"
+        "template <class To, class From> __device__ __forceinline__ To bit_cast(From from) {\n"
+        "  To to;\n"
+        "  memcpy(&to, &from, sizeof to);\n"
+        "  return to;\n"
+        "}\n",
+    .fp64_prelude = "",
+    .restrict_keyword = "__restrict__",
+    .signature = "extern \"C\" __global__ __launch_bounds__({4}, {5})\nvoid {0}",
+    .local_array = "{0}* const {1} = ({0}*)(local_memory + {3});",
+    .make_vector = "make_{0}({1})",
+};
+
+struct Row {
+  Op op;
+  std::string_view opencl;
+  std::string_view cuda{};  ///< Empty where it is the same.
+};
+
+// Features are written in PTX, which NVIDIA's OpenCL compiler takes as well as its CUDA one.
+constexpr std::array kRows{
+    Row{Op::kParameter, "p{n}"},
+    Row{Op::kLocalId, "(uint)get_local_id({n})", "threadIdx.{axis}"},
+    Row{Op::kGroupId, "(uint)get_group_id({n})", "blockIdx.{axis}"},
+    Row{Op::kGroupCount, "(uint)get_num_groups({n})", "gridDim.{axis}"},
+    Row{Op::kAdd, "{0} + {1}"},
+    Row{Op::kSubtract, "{0} - {1}"},
+    Row{Op::kMultiply, "{0} * {1}"},
+    Row{Op::kDivide, "{0} / {1}"},
+    Row{Op::kRemainder, "{0} % {1}"},
+    Row{Op::kNegate, "-{0}"},
+    Row{Op::kMin, "min({0}, {1})"},
+    Row{Op::kMax, "max({0}, {1})"},
+    Row{Op::kFma, "fma({0}, {1}, {2})"},
+    Row{Op::kMultiplyHigh, "mul_hi({0}, {1})", "__umul64hi({0}, {1})"},
+    Row{Op::kAnd, "{0} & {1}"},
+    Row{Op::kOr, "{0} | {1}"},
+    Row{Op::kXor, "{0} ^ {1}"},
+    Row{Op::kNot, "!{0}"},
+    Row{Op::kShiftLeft, "{0} << {1}"},
+    Row{Op::kShiftRight, "{0} >> {1}"},
+    Row{Op::kSignExtend,
+        R"(asm("szext.clamp.s32 %0, %1, %2;" : "=r"({result}) : "r"({0}), "r"({1}));)"},
+    Row{Op::kEqual, "{0} == {1}"},
+    Row{Op::kNotEqual, "{0} != {1}"},
+    Row{Op::kLess, "{0} < {1}"},
+    Row{Op::kLessEqual, "{0} <= {1}"},
+    Row{Op::kSelect, "{0} ? {1} : {2}"},
+    Row{Op::kConvert, "({type}){0}"},
+    Row{Op::kBitCast, "as_{type}({0})", "bit_cast<{type}>({0})"},
+    Row{Op::kLane, "{0}.{axis}"},
+    Row{Op::kLoad, "*{pointer}"},
+    Row{Op::kCachePolicy,
+        R"({{ {type} keep, drop; )"
+        R"(asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(keep)); )"
+        R"(asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(drop)); )"
+        R"({result} = {0} ? keep : drop; }})"},
+    Row{Op::kLoadCoherent, "*{pointer}"},
+    Row{Op::kStore, "*{pointer} = {vector};"},
+    Row{Op::kStoreCoherent, "*{pointer} = {vector};"},
+    Row{Op::kAddress, "{pointer}"},
+    Row{Op::kCopyAsync,
+        R"(asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" :: )"
+        R"("r"((uint)(size_t){pointer}), "l"({1}), "l"({2}) : "memory");)",
+        R"(asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" :: )"
+        R"("r"((unsigned)__cvta_generic_to_shared({pointer})), "l"({1}), "l"({2}) : "memory");)"},
+    Row{Op::kAwaitCopies, R"(asm volatile("cp.async.wait_all;" ::: "memory");)"},
+    Row{Op::kAtomicAdd, "atomic_add({pointer}, {1})", "atomicAdd({pointer}, {1})"},
+    Row{Op::kAtomicMax, "atomic_max({pointer}, {1})", "atomicMax({pointer}, {1})"},
+    Row{Op::kAtomicOr, "atomic_or({pointer}, {1})", "atomicOr({pointer}, {1})"},
+    Row{Op::kShuffleUp,
+        R"(asm volatile("shfl.sync.up.b32 %0, %1, 1, 0, -1;" : "=r"({result}) : "r"({0}));)",
+        "__shfl_up_sync(~0u, {0}, 1)"},
+    Row{Op::kBarrier, "barrier(CLK_LOCAL_MEM_FENCE);", "__syncthreads();"},
+    Row{Op::kSubgroupBarrier, R"(asm volatile("bar.warp.sync -1;" ::: "memory");)",
+        "__syncwarp();"},
+    Row{Op::kReleaseNextKernel, R"(asm volatile("griddepcontrol.launch_dependents;");)"},
+    Row{Op::kAwaitPreviousKernel, R"(asm volatile("griddepcontrol.wait;" ::: "memory");)"},
+    Row{Op::kIf, "if ({0}) {{"},
+    Row{Op::kFor,
+        R"(_Pragma("unroll 1") for ({result} = {0}; {result} < {1}; {result} += {2}) {{)"},
+    Row{Op::kLoop, R"(_Pragma("unroll 1") for (;;) {{)"},
+    Row{Op::kBreakUnless, "if (!{0}) break;"},
+    Row{Op::kEnd, "}}"},
+};
+
+}  // namespace
+
+const Spelling& spelling(Dialect dialect) { return dialect == Dialect::kCuda ? kCuda : kOpenCl; }
+
+std::string_view pattern(Op op, Dialect dialect) {
+  const auto* const row = std::ranges::find(kRows, op, &Row::op);
+  if (row == kRows.end()) {
+    throw Misuse{"An operation has no spelling."};
+  }
+  return dialect == Dialect::kCuda && !row->cuda.empty() ? row->cuda : row->opencl;
+}
+
+}  // namespace lehmer::kernel

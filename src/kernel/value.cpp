@@ -1,0 +1,43 @@
+#include "value.h"
+
+#include <utility>
+
+namespace lehmer::kernel {
+
+ir::Id Operand::id_in(Tracer& target) const {
+  if (tracer == nullptr) {
+    return target.record({.op = ir::Op::kConstant, .type = type, .immediate = id_or_bits});
+  }
+  if (tracer != &target) {
+    throw Misuse{"A value of one kernel is used in another."};
+  }
+  return static_cast<ir::Id>(id_or_bits);
+}
+
+Operand record(ir::Op op, ir::Type type, std::initializer_list<Operand> operands) {
+  Tracer* const tracer = std::ranges::find_if(operands, [](const Operand& operand) {
+                           return operand.tracer != nullptr;
+                         })->tracer;
+  ir::Instruction instruction{.op = op, .type = type};
+  for (const Operand& operand : operands) {
+    instruction.operands.push_back(operand.id_in(*tracer));
+  }
+  return {tracer, tracer->record(std::move(instruction)), type};
+}
+
+U64 multiply_high(const U64& a, const U64& b) {
+  const auto fold = [](std::uint64_t x, std::uint64_t y) {
+    return __extension__ static_cast<unsigned __int128>(x) * y >> 64U;
+  };
+  return U64::apply(ir::Op::kMultiplyHigh, fold, a, b);
+}
+
+I32 sign_extend(const I32& value, const U32& bits) {
+  if (!bits.is_literal() && bits.operand().tracer->has(Feature::kBitFields)) {
+    return I32{record(ir::Op::kSignExtend, ir::Type::kI32, {value.operand(), bits.operand()})};
+  }
+  const U32 spare = 32U - bits;
+  return convert<std::int32_t>(convert<std::uint32_t>(value) << spare) >> spare;
+}
+
+}  // namespace lehmer::kernel
