@@ -1,0 +1,1 @@
+lehmer_test(arith_test SOURCES dft_test.cpp LIBRARIES lehmer_arith)

@@ -1,0 +1,75 @@
+#include "engine/contract.h"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "arith/word_layout.h"
+#include "engine/exact_engine.h"
+
+namespace lehmer {
+namespace {
+
+constexpr Register kA{0};
+constexpr Register kB{1};
+
+}  // namespace
+
+void expect_matches_gmp(Engine& engine) {
+  const Exponent p = engine.exponent();
+  SCOPED_TRACE(std::to_string(p) + " with " + to_string(engine.transform()) + ", " + engine.plan());
+  const auto exact = make_exact_engine(p, 2);
+  const auto step = [&](const char* name, const std::function<void(Engine&)>& operation) {
+    operation(engine);
+    operation(*exact);
+    EXPECT_TRUE(engine.get(kA) == exact->get(kA)) << name;
+    EXPECT_EQ(engine.res64(kA), exact->res64(kA)) << name;
+    const Health health = engine.check();
+    EXPECT_TRUE(health.good()) << name << ": round-off " << health.round_off;
+  };
+
+  gmp_randclass random{gmp_randinit_default};
+  random.seed(p);
+  const mpz_class a = random.get_z_bits(p);
+  const mpz_class b = random.get_z_bits(p);
+  step("start", [](Engine&) {});
+  step("set", [&](Engine& e) {
+    e.set(kA, a);
+    e.set(kB, b);
+  });
+  step("square", [](Engine& e) { e.square(kA, 3); });
+  step("multiply", [](Engine& e) { e.multiply(kA, kB); });
+  step("multiply by itself", [](Engine& e) { e.multiply(kA, kA); });
+  step("add", [](Engine& e) { e.add(kA, kB); });
+  step("add to itself", [](Engine& e) { e.add(kA, kA); });
+  step("subtract", [](Engine& e) { e.subtract(kA, kB); });
+  step("unshifted LL", [](Engine& e) { e.lucas_lehmer(kA, 2, 0); });
+  step("shifted LL", [p](Engine& e) { e.lucas_lehmer(kA, 7, p / 3); });
+  step("LL at the top bit", [p](Engine& e) { e.lucas_lehmer(kA, 1, p - 1); });
+  step("LL that wraps to bit 0", [p](Engine& e) { e.lucas_lehmer(kA, 1, p / 2); });
+  step("square after LL", [](Engine& e) { e.square(kA, 1); });
+  EXPECT_FALSE(engine.equal(kA, kB));
+  step("copy", [](Engine& e) { e.copy(kA, kB); });
+  EXPECT_TRUE(engine.equal(kA, kB));
+  step("zero", [](Engine& e) { e.subtract(kA, kA); });
+  step("minus two", [](Engine& e) { e.lucas_lehmer(kA, 1, 0); });
+  step("all ones", [p](Engine& e) { e.set(kA, mersenne(p)); });
+  step("minus one", [p](Engine& e) {
+    e.set(kA, mersenne(p) - 1);
+    e.square(kA, 1);
+  });
+}
+
+void expect_extreme_input_exact_or_caught(Engine& engine) {
+  const arith::WordLayout layout{engine.exponent(), engine.transform().length};
+  mpz_class value = mersenne(layout.exponent);
+  for (std::uint32_t word = 1; word <= layout.length; ++word) {
+    mpz_clrbit(value.get_mpz_t(), layout.position(word) - 1);
+  }
+  engine.set(kA, value);
+  engine.square(kA, 1);
+  const bool right = engine.get(kA) == reduce(value * value, layout.exponent);
+  EXPECT_TRUE(engine.check().too_short() || right) << engine.plan();
+}
+
+}  // namespace lehmer

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/engine.h"
+
+namespace lehmer {
+
+/// Runs every operation on seeded random and edge values, against GMP. Needs two registers.
+void expect_matches_gmp(Engine& engine);
+
+/// Squares the value whose digits are all at their largest: the result is right, or is flagged.
+void expect_extreme_input_exact_or_caught(Engine& engine);
+
+}  // namespace lehmer
