@@ -124,6 +124,7 @@ class Device : public Resource {
   /// These are queued.
   virtual void fill(const Memory& target, std::size_t offset, std::size_t bytes,
                     std::uint32_t word) = 0;
+  /// All of `source`, to the start of `target`.
   virtual void copy(const Memory& target, const Memory& source) = 0;
   virtual void launch(const Launch& launch) = 0;
   virtual void submit(const Batch& batch) = 0;
@@ -133,7 +134,9 @@ class Device : public Resource {
   /// Marks the end of what is queued so far, and makes sure that the device starts on it.
   virtual std::unique_ptr<Marker> mark() = 0;
   virtual void wait(const Marker& marker) = 0;
-  /// The device's own time between two markers that it has passed.
+  /// The time that the device took between two markers; waits for both. With CUDA it is the
+  /// device's own. With OpenCL, whose profiling slows launches, it is the host's when it first saw
+  /// each passed, so be in `wait` by then, and measure spans of several milliseconds.
   virtual double seconds_between(const Marker& earlier, const Marker& later) = 0;
 
   void finish() { wait(*mark()); }

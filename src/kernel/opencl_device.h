@@ -1,0 +1,12 @@
+#pragma once
+
+#include "discovery.h"
+
+namespace lehmer::kernel::opencl {
+
+/// The most registers an item may have on an NVIDIA card if the header's groups are to fit.
+unsigned nvidia_register_limit(const ir::Header& header);
+
+std::unique_ptr<Device> open_device(const DeviceInfo& info, const DeviceOptions& options);
+
+}  // namespace lehmer::kernel::opencl

@@ -1,0 +1,185 @@
+#include "probes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "group.h"
+
+namespace lehmer::kernel {
+namespace {
+
+using Word = std::uint32_t;
+
+// Each probe reads one vector of four words per item, and writes one.
+constexpr Word kItems = 2 * kSubgroupSize;
+constexpr Word kGroups = 4;
+constexpr Word kLanes = 4;
+constexpr Word kWords = kGroups * kItems * kLanes;
+/// Launches in a row. Only the early-launch probe changes its answer with each.
+constexpr Word kLaunches = 8;
+
+constexpr Word input_word(Word position) { return (position + 1) * 0x9e3779b9U; }
+
+struct Frame {
+  Group& group;
+  In<Word> input;
+  Array<Word> output;
+  U32 item;
+  U32 vector;  ///< The item's number in the launch.
+  Word large_local_words;
+};
+
+/// A kernel, and the word that it leaves at each position of its output, which starts as zeros.
+struct Method {
+  void (*kernel)(const Frame&);
+  Word (*expected)(Word position);
+};
+
+/// Vectors go to the neighbour through local memory, and are then shuffled up.
+void subgroups(const Frame& frame) {
+  const auto tile = frame.group.local<Word>(std::size_t{kItems} * kLanes);
+  tile.store(frame.item, frame.input.load<kLanes>(frame.vector));
+  frame.group.subgroup_barrier();
+  auto words = tile.load<kLanes>(frame.item ^ 1U);
+  for (U32& word : words) {
+    const std::array value{convert<std::int32_t>(word)};
+    const I32 previous = frame.group.from_previous_item(value, tile.as<std::int32_t>(), kItems)[0];
+    word = select(frame.item % kSubgroupSize == 0U, word, convert<Word>(previous));
+  }
+  frame.output.store(frame.vector, words);
+}
+
+Word subgroups_word(Word position) {
+  const bool is_first = position / kLanes % kSubgroupSize == 0;
+  return input_word((is_first ? position : position - kLanes) ^ kLanes);
+}
+
+void cache_hints(const Frame& frame) {
+  const Caching hinted{.keep = frame.group.index() < kGroups / 2};
+  const Caching coherent{.coherent = true};
+  frame.output.store(frame.vector, frame.input.load<kLanes>(frame.vector, hinted), hinted);
+  auto words = frame.output.load<kLanes>(frame.vector, coherent);
+  std::ranges::reverse(words);
+  frame.output.store(frame.vector, words, coherent);
+}
+
+Word cache_hints_word(Word position) { return input_word(position ^ (kLanes - 1)); }
+
+void bit_fields(const Frame& frame) {
+  auto words = frame.input.load<kLanes>(frame.vector);
+  for (U32& word : words) {
+    word = convert<Word>(sign_extend(convert<std::int32_t>(word), frame.vector % 32U + 1U));
+  }
+  frame.output.store(frame.vector, words);
+}
+
+Word bit_fields_word(Word position) {
+  const Word spare = 31 - position / kLanes % 32;
+  return static_cast<Word>(static_cast<std::int32_t>(input_word(position) << spare) >> spare);
+}
+
+void async_copy(const Frame& frame) {
+  const auto tile = frame.group.local<Word>(std::size_t{kItems} * kLanes);
+  tile.copy_async<kLanes>(frame.item, frame.input, frame.vector, frame.group.index() == 0U);
+  frame.group.await_copies();
+  frame.group.barrier();
+  frame.output.store(frame.vector, tile.load<kLanes>(frame.item ^ (kItems - 1)));
+}
+
+/// The input with the vectors of each group in reverse order.
+Word mirrored_word(Word position) { return input_word(position ^ ((kItems - 1) * kLanes)); }
+
+/// Each launch adds the input to what the one before it left.
+void early_launch(const Frame& frame) {
+  frame.group.release_next_kernel();
+  frame.group.await_previous_kernel();
+  auto sums = frame.output.load<kLanes>(frame.vector);
+  std::ranges::transform(sums, frame.input.load<kLanes>(frame.vector), sums.begin(), std::plus{});
+  frame.output.store(frame.vector, sums);
+}
+
+Word early_launch_word(Word position) { return kLaunches * input_word(position); }
+
+/// Fills the whole array, checks it from other items, and passes vectors through its far end.
+void large_local(const Frame& frame) {
+  Group& group = frame.group;
+  const Word count = frame.large_local_words;
+  const auto tile = group.local<Word>(count);
+  const U32 mirror = frame.item ^ (kItems - 1);
+  const auto faults = group.variable<Word>(0U);
+  group.loop(frame.item, count, kItems, [&](const U32& i) { tile.store(i, i); });
+  group.barrier();
+  group.loop(mirror, count, kItems,
+             [&](const U32& i) { faults.set(faults.get() | (tile[i] ^ i)); });
+  group.barrier();
+  const Word last_vectors = count / kLanes - kItems;
+  tile.store({frame.item, last_vectors}, frame.input.load<kLanes>(frame.vector));
+  group.barrier();
+  auto words = tile.load<kLanes>({mirror, last_vectors});
+  words[0] = words[0] ^ faults.get();
+  frame.output.store(frame.vector, words);
+}
+
+Method method_for(Feature feature) {
+  switch (feature) {
+    case Feature::kSubgroups:
+      return {subgroups, subgroups_word};
+    case Feature::kCacheHints:
+      return {cache_hints, cache_hints_word};
+    case Feature::kBitFields:
+      return {bit_fields, bit_fields_word};
+    case Feature::kAsyncCopy:
+      return {async_copy, mirrored_word};
+    case Feature::kEarlyLaunch:
+      return {early_launch, early_launch_word};
+    case Feature::kLargeLocal:
+      return {large_local, mirrored_word};
+  }
+  throw Misuse{"A feature has no probe."};
+}
+
+std::vector<Word> tabulate(Word (*word)(Word)) {
+  std::vector<Word> words(kWords);
+  for (Word position = 0; position < kWords; ++position) {
+    words[position] = word(position);
+  }
+  return words;
+}
+
+}  // namespace
+
+Probe make_probe(Feature feature, const DeviceInfo& device) {
+  const Method method = method_for(feature);
+  const auto local_words =
+      static_cast<Word>(std::max(device.local_bytes, device.large_local_bytes) / sizeof(Word));
+  std::string name = "probe_" + std::string{to_string(feature)};
+  std::ranges::replace(name, '-', '_');
+  const auto body = [&](Group& group) {
+    const auto input = group.input<Word>();
+    const auto output = group.output<Word>();
+    const U32 item = group.item();
+    method.kernel({group, input, output, item, group.index() * kItems + item, local_words});
+  };
+  return {feature, trace({name, {kItems}, {feature}}, body), tabulate(method.expected)};
+}
+
+bool gives_right_answer(Device& device, const Program& program, const Probe& probe) {
+  std::vector<Word> words = tabulate(input_word);
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span{words});
+  const auto input = device.allocate(bytes.size());
+  const auto output = device.allocate(bytes.size());
+  device.write(*input, 0, bytes);
+  device.fill(*output, 0, bytes.size(), 0);
+  // Half go singly and half in a batch, since a driver may support a feature in only one of them.
+  const std::vector launches(kLaunches / 2,
+                             Launch{&program, {kGroups}, {input.get(), output.get()}});
+  for (const Launch& launch : launches) {
+    device.launch(launch);
+  }
+  const auto batch = device.record(launches);
+  device.submit(*batch);
+  device.read(*output, 0, bytes);
+  return words == probe.expected;
+}
+
+}  // namespace lehmer::kernel
