@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <numeric>
 #include <utility>
 
 #include "arith/complex.h"
@@ -36,6 +37,23 @@ LEHMER_INLINE Complex<Real> rotate(const Complex<Real>& a) {
     return a * Complex<Real>{Field::template constant<Real>(kRoot.re),
                              Field::template constant<Real>(kRoot.im)};
   }
+}
+
+/// a * root(k, kN) for every k. Those a quarter or half turn from an earlier one are free.
+template <class Field, int kN, class Real>
+LEHMER_INLINE Values<Real, kN> times_each_root(const Complex<Real>& a) {
+  constexpr int kSectors = std::gcd(kN, 4);
+  constexpr int kPeriod = kN / kSectors;
+  Values<Real, kN> products;
+  unrolled<kN>([&](auto k) LEHMER_INLINE_LAMBDA {
+    constexpr int kK = decltype(k)::value;
+    if constexpr (kK < kPeriod) {
+      products[k] = rotate<Field, kK, kN>(a);
+    } else {
+      products[k] = quarter_turns<4 / kSectors>(products[kK - kPeriod]);
+    }
+  });
+  return products;
 }
 
 /// a + b w and a - b w for w = root(kK, kN), of even order. With w written as c (1 + i t), that is

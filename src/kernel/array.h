@@ -18,6 +18,9 @@ struct Index {
   Index(std::uint32_t fixed_part) : fixed{fixed_part} {}
   // NOLINTEND(google-explicit-constructor)
 
+  [[nodiscard]] Index plus(std::uint32_t offset) const { return {traced, fixed + offset}; }
+  [[nodiscard]] U32 value() const { return traced + fixed; }
+
   U32 traced;
   std::uint32_t fixed;
 };

@@ -1,0 +1,116 @@
+// Times GPU plans, for work on the generator and on the planner's cost model.
+//
+//   plan_speed cuda:N|opencl:N [CACHE]   Reads lines "EXPONENT PLAN". At each empty line it builds
+//                                        those plans in parallel, then prints a line for each.
+//   plan_speed -source FOLDER            Writes their CUDA sources instead; needs no device.
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <semaphore>
+#include <sstream>
+#include <thread>
+
+#include "engine/gpu/gpu_engine.h"
+#include "kernel/discovery.h"
+#include "kernel/printer.h"
+
+namespace {
+
+using namespace lehmer;  // NOLINT(google-build-using-namespace)
+
+constexpr double kTimedSeconds = 0.012;
+
+struct Case {
+  Exponent exponent = 0;
+  std::optional<gpu::Plan> plan;
+};
+
+std::vector<Case> read_cases() {
+  std::vector<Case> cases;
+  for (std::string line; std::getline(std::cin, line) && !line.empty();) {
+    std::istringstream words{line};
+    Case& next = cases.emplace_back();
+    std::getline(words >> next.exponent >> std::ws, line);
+    next.plan = gpu::parse_plan(line);
+  }
+  return cases;
+}
+
+void write_sources(const Case& one, const std::filesystem::path& folder) {
+  const gpu::Job job = gpu::make_job(one.plan.value(), one.exponent);
+  const auto write = [&](const gpu::TracedKernel& traced, std::size_t ring) {
+    std::ofstream{folder / fmt::format("{}{}.cu", traced.code.header.name, ring)}
+        << print(traced.code, kernel::Dialect::kCuda);
+  };
+  write(gpu::ColumnPass{job}.kernel(job.plan.fused ? gpu::ColumnWork::kCarry
+                                                   : gpu::ColumnWork::kCarryOut),
+        0);
+  for (std::size_t ring = 0; ring < job.rings.size(); ++ring) {
+    write(gpu::RowPass{job, ring}.square(), ring);
+  }
+}
+
+std::string measure(kernel::Device& device,
+                    const std::shared_ptr<const gpu::Blueprint>& blueprint) {
+  try {
+    gpu::GpuEngine engine{device, blueprint, 1};
+    const double seconds = engine.time_squaring(kTimedSeconds);
+    const Health health = engine.check();
+    std::string usage;
+    for (const gpu::LazyKernel* hot : blueprint->hot_kernels()) {
+      usage += fmt::format(" {}+{}", hot->program().usage().registers,
+                           hot->program().usage().spilled_bytes);
+    }
+    return fmt::format("{:.2f} us {} round-off {:.3f} registers{}", seconds * 1e6,
+                       health.good() ? "good" : "BAD", health.round_off, usage);
+  } catch (const std::runtime_error& error) {
+    return fmt::format("failed: {}", error.what());
+  }
+}
+
+void time_cases(kernel::Device& device, const std::vector<Case>& cases) {
+  std::vector<std::future<std::shared_ptr<const gpu::Blueprint>>> blueprints;
+  std::counting_semaphore<> cores{std::thread::hardware_concurrency()};
+  for (const Case& one : cases) {
+    blueprints.push_back(
+        std::async(std::launch::async, [&]() -> std::shared_ptr<const gpu::Blueprint> {
+          if (!one.plan) {
+            return nullptr;
+          }
+          cores.acquire();
+          auto blueprint = std::make_shared<gpu::Blueprint>(device, *one.plan, one.exponent);
+          build_in_parallel(blueprint->hot_kernels(), 1);
+          cores.release();
+          return blueprint;
+        }));
+  }
+  // Loading a kernel can stall the device, so nothing is timed until all are built.
+  std::ranges::for_each(blueprints, [](const auto& blueprint) { blueprint.wait(); });
+  for (auto& future : blueprints) {
+    const auto blueprint = future.get();
+    std::cout << (blueprint ? measure(device, blueprint) : "failed: not a plan") << std::endl;
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const std::string& target = arguments.at(0);
+  if (target == "-source") {
+    write_sources(read_cases().at(0), arguments.at(1));
+    return 0;
+  }
+  const auto device =
+      open_device(target.starts_with("cuda") ? kernel::Route::kCuda : kernel::Route::kOpenCl,
+                  static_cast<unsigned>(std::stoul(target.substr(target.find(':') + 1))),
+                  {.cache_folder = arguments.size() > 1 ? arguments[1] : ""});
+  while (std::cin) {
+    time_cases(*device, read_cases());
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

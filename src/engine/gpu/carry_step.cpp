@@ -1,0 +1,191 @@
+#include "engine/gpu/carry_step.h"
+
+#include <cmath>
+
+#include "engine/gpu/packets.h"
+
+namespace lehmer::gpu {
+namespace {
+
+using kernel::convert;
+
+/// Phases are summed as fractions of 2^32, so that they wrap by themselves. Each of the three terms
+/// is rounded down, and this makes up for it. One step of phase is at least 8, so no comparison of
+/// the sums can go wrong.
+constexpr std::uint32_t kFractionBias = 3;
+
+std::uint32_t fraction(std::uint64_t phase, std::uint32_t length) {
+  return static_cast<std::uint32_t>((phase << 32U) / length);
+}
+
+std::vector<std::uint32_t> phases_of(arith::WordLayout words, std::uint32_t count,
+                                     std::uint64_t step) {
+  std::vector<std::uint32_t> phases;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    phases.push_back(words.phase(i * step));
+  }
+  return phases;
+}
+
+/// Of the largest carry that fits Integer::lanes, with room to add a word.
+double carry_range_log2(std::uint32_t limbs) { return 31.0 * limbs - 0.02; }
+
+}  // namespace
+
+std::uint32_t carry_limbs(TransformType /*type*/, arith::WordLayout words) {
+  // Weighted words have the mean square 0.18 4^b, for b bits per word. A coefficient sums n / 2
+  // doubled products of them, and its carry is smaller by 2^b or more.
+  const double deviation = 0.255 * std::sqrt(words.length) * std::exp2(words.bits_per_word());
+  std::uint32_t limbs = 1;
+  while (std::log2(9 * deviation) > carry_range_log2(limbs)) {
+    ++limbs;
+  }
+  return limbs;
+}
+
+CarryTables::CarryTables(const Job& job, Tables& tables)
+    : pairs{job.plan.columns.radices.front()},
+      stride{job.plan.columns.length() / pairs},
+      word_limbs{gpu::word_limbs(job.words.small_width())},
+      carry_limbs{gpu::carry_limbs(job.plan.type, job.words)} {
+  const std::uint32_t columns = job.plan.column_count();
+  const auto by_column = phases_of(job.words, columns, 2);
+  const auto by_row = phases_of(job.words, stride, std::uint64_t{2} * columns);
+  const auto add_fractions = [&](std::vector<std::uint32_t> entries, std::uint32_t bias) {
+    for (std::uint32_t& entry : entries) {
+      entry = fraction(entry, job.words.length) + bias;
+    }
+    return tables.add(entries, sizeof(std::uint32_t));
+  };
+  phases = {add_fractions(by_column, 0), add_fractions(by_row, kFractionBias)};
+  for (const auto& ring : job.rings) {
+    weights.push_back(
+        {tables.add(ring->weights(by_column, job.words.length), ring->element_bytes()),
+         tables.add(ring->weights(by_row, job.words.length), ring->element_bytes())});
+  }
+}
+
+ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::RawArray& tables,
+                     const U32& column, const kernel::Index& row)
+    : job_{&job}, sizes_{&sizes}, column_{column}, row_{row.value()} {
+  const kernel::In<std::uint32_t> fractions{tables};
+  const U32 column_phase = fractions[{column, sizes.phases.by_column}];
+  phase_ = column_phase + fractions[row.plus(sizes.phases.by_row)];
+  for (std::size_t i = 0; i < job.rings.size(); ++i) {
+    const Ring& ring = *job.rings[i];
+    item_weights_.push_back(ring.item_weight(
+        ring.load(tables, {column, sizes.weights[i].by_column}, {}),
+        ring.load(tables, row.plus(sizes.weights[i].by_row), {}), phase_ < column_phase));
+  }
+}
+
+kernel::Index ItemWords::pair_index(std::uint32_t i) const {
+  const std::uint32_t columns = job_->plan.column_count();
+  return {row_ * columns + column_, i * sizes_->stride * columns};
+}
+
+std::uint32_t ItemWords::step_phase(std::uint32_t word) const {
+  return job_->words.phase(std::uint64_t{2} * pair_index(word / 2).fixed + word % 2);
+}
+
+WordWeight ItemWords::weight(std::size_t ring, std::uint32_t word) const {
+  const std::uint32_t length = job_->words.length;
+  const std::uint32_t step = fraction(step_phase(word), length);
+  return {item_weights_[ring], step_phase(word), length, step == 0 ? Bool{false} : phase_ > ~step};
+}
+
+Width ItemWords::width(std::uint32_t word) const {
+  const arith::WordLayout words = job_->words;
+  const Bool big =
+      phase_ + fraction(step_phase(word), words.length) < fraction(words.big_below(), words.length);
+  return {select(big, U32{words.small_width() + 1}, U32{words.small_width()}), words.small_width(),
+          sizes_->carry_limbs};
+}
+
+Words ItemWords::lift(const std::vector<Elements>& images, std::uint32_t scale,
+                      Watch& watch) const {
+  const Lifting lifting{scale, job_->words.bits_per_word() + carry_range_log2(sizes_->carry_limbs),
+                        job_->words.small_width() + 1 + sizes_->carry_limbs * Integer::kLimbBits};
+  Words coefficients;
+  for (std::uint32_t word = 0; word < 2 * sizes_->pairs; ++word) {
+    Congruence known;
+    for (std::size_t ring = 0; ring < images.size(); ++ring) {
+      const Element& pair = images[ring][word / 2];
+      job_->rings[ring]->lift(word % 2 == 0 ? pair.re : pair.im, weight(ring, word), lifting, known,
+                              watch);
+    }
+    coefficients.push_back(known.value);
+  }
+  return coefficients;
+}
+
+Elements ItemWords::weigh(std::size_t ring, const Words& words) const {
+  const auto lane = [&](std::uint32_t word) {
+    return job_->rings[ring]->weigh(words[word].resized(sizes_->word_limbs), weight(ring, word));
+  };
+  Elements values;
+  for (std::uint32_t word = 0; word < words.size(); word += 2) {
+    values.push_back({lane(word), lane(word + 1)});
+  }
+  return values;
+}
+
+Words ItemWords::carry_out(Words& words) const {
+  Words carries;
+  for (std::uint32_t word = 0; word < words.size(); word += 2) {
+    const auto pair = arith::carry_out<Integer, Width>({words[word], words[word + 1]},
+                                                       {width(word), width(word + 1)});
+    words[word] = pair.words.low;
+    words[word + 1] = pair.words.high;
+    carries.push_back(pair.carry.resized(sizes_->carry_limbs));
+  }
+  return carries;
+}
+
+void ItemWords::carry_in(Words& words, const Words& carries) const {
+  for (std::uint32_t word = 0; word < words.size(); word += 2) {
+    const auto pair =
+        arith::carry_in<Integer>({words[word], words[word + 1]}, carries[word / 2], width(word));
+    words[word] = pair.low;
+    words[word + 1] = pair.high;
+  }
+}
+
+void ItemWords::subtract(kernel::Group& group, Words& words, const Briefing& briefing) const {
+  const std::uint32_t limbs = sizes_->word_limbs;
+  const auto changed = [&] {
+    const I64 amount = -(I64{1} << briefing.bit);
+    Words result;
+    for (std::uint32_t word = 0; word < words.size(); ++word) {
+      const Bool here = briefing.word - row_ * 2U == word / 2 * 2 * sizes_->stride + word % 2;
+      result.push_back(words[word] + Integer{select(here, amount, I64{0})}.resized(limbs));
+    }
+    return to_limbs(result, limbs);
+  };
+  words = from_limbs(
+      change_when(group, briefing.column == column_, to_limbs(words, limbs), changed), limbs);
+}
+
+std::vector<I32> to_limbs(const Words& words, std::uint32_t limbs) {
+  std::vector<I32> values;
+  for (const Integer& word : words) {
+    for (std::uint32_t i = 0; i < limbs; ++i) {
+      values.push_back(convert<std::int32_t>(word.limb(i)));
+    }
+  }
+  return values;
+}
+
+Words from_limbs(std::span<const I32> values, std::uint32_t limbs) {
+  Words words;
+  for (; !values.empty(); values = values.subspan(limbs)) {
+    std::vector<U32> word;
+    for (const I32& value : values.first(limbs)) {
+      word.push_back(convert<std::uint32_t>(value));
+    }
+    words.emplace_back(std::move(word));
+  }
+  return words;
+}
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/gpu/pass.h"
+#include "engine/gpu/status.h"
+#include "engine/gpu/tables.h"
+
+namespace lehmer::gpu {
+
+/// The sizes and tables that the carry step of a job needs. An item holds the pairs of one column
+/// in `pairs` rows that lie `stride` apart.
+struct CarryTables {
+  CarryTables(const Job& job, Tables& tables);
+
+  /// Offsets of the entries for the first word of each column, and of each of the first rows.
+  struct Offsets {
+    std::uint32_t by_column;
+    std::uint32_t by_row;
+  };
+
+  std::uint32_t pairs;
+  std::uint32_t stride;
+  std::uint32_t word_limbs;
+  std::uint32_t carry_limbs;
+  Offsets phases{};
+  std::vector<Offsets> weights;  ///< By ring.
+};
+
+/// Limbs that hold a carry, nine standard deviations out.
+std::uint32_t carry_limbs(TransformType type, arith::WordLayout words);
+
+using Words = std::vector<Integer>;
+
+/// The weights and widths of one item's words, and the steps between words and ring elements.
+class ItemWords {
+ public:
+  ItemWords(const Job& job, const CarryTables& sizes, const kernel::RawArray& tables,
+            const U32& column, const kernel::Index& row);
+
+  /// The coefficients whose weighted images, times `scale`, are given for each ring.
+  [[nodiscard]] Words lift(const std::vector<Elements>& images, std::uint32_t scale,
+                           Watch& watch) const;
+  [[nodiscard]] Elements weigh(std::size_t ring, const Words& words) const;
+
+  /// Turns coefficients into words, and returns each pair's carry.
+  Words carry_out(Words& words) const;
+  void carry_in(Words& words, const Words& carries) const;
+
+  /// Subtracts the Lucas-Lehmer step's power of two, if it lies in these words.
+  void subtract(kernel::Group& group, Words& words, const Briefing& briefing) const;
+
+  /// The number of pair `i` among all pairs.
+  [[nodiscard]] kernel::Index pair_index(std::uint32_t i) const;
+  [[nodiscard]] const U32& column() const { return column_; }
+  [[nodiscard]] const U32& row() const { return row_; }
+
+ private:
+  [[nodiscard]] std::uint32_t step_phase(std::uint32_t word) const;
+  [[nodiscard]] WordWeight weight(std::size_t ring, std::uint32_t word) const;
+  [[nodiscard]] Width width(std::uint32_t word) const;
+
+  const Job* job_;
+  const CarryTables* sizes_;
+  U32 column_;
+  U32 row_;
+  U32 phase_;  ///< Of the first word, as a fraction of 2^32.
+  Elements item_weights_;
+};
+
+/// All limbs of all words, and back.
+std::vector<I32> to_limbs(const Words& words, std::uint32_t limbs);
+Words from_limbs(std::span<const I32> values, std::uint32_t limbs);
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,336 @@
+#include "engine/gpu/column_pass.h"
+
+#include <algorithm>
+
+#include "engine/gpu/data_layout.h"
+#include "engine/gpu/tile_feed.h"
+
+namespace lehmer::gpu {
+namespace {
+
+using kernel::convert;
+
+std::vector<I32> to_lanes(const Words& carries) {
+  std::vector<I32> lanes;
+  for (const Integer& carry : carries) {
+    std::ranges::copy(carry.lanes(), std::back_inserter(lanes));
+  }
+  return lanes;
+}
+
+Words from_lanes(std::span<const I32> lanes, std::uint32_t limbs) {
+  Words carries;
+  for (; !lanes.empty(); lanes = lanes.subspan(limbs)) {
+    carries.push_back(Integer::from_lanes(lanes.first(limbs)));
+  }
+  return carries;
+}
+
+std::vector<RawArray> declare_data(Group& group, std::size_t rings) {
+  std::vector<RawArray> data;
+  while (data.size() < rings) {
+    data.push_back(group.output<std::uint32_t>().raw());
+  }
+  return data;
+}
+
+std::uint32_t largest_tile(const std::vector<TileTransform>& transforms) {
+  return std::ranges::max(transforms, {}, &TileTransform::local_bytes).local_bytes();
+}
+
+}  // namespace
+
+/// One kernel of the column pass, while it is traced.
+///
+/// In a fused plan there is one task more than there are tiles. Each task sends its carries before
+/// it waits for those of the task before, so no wait depends on another. Task 0 only sends, and the
+/// last task does the first tile again, with the carries that wrap round from the last one.
+class ColumnKernel {
+ public:
+  ColumnKernel(const ColumnPass& pass, Group& group, ColumnWork work, Feed feed,
+               std::uint32_t tasks)
+      : pass_{&pass},
+        group_{&group},
+        work_{work},
+        width_{plan().columns.lines},
+        tile_count_{plan().column_count() / width_},
+        tables_{declare_tables(group)},
+        data_{declare_data(group, pass.transforms_.size())},
+        status_{group},
+        kept_{group},
+        buffer_{group.output<std::int32_t>()},
+        local_{declare_local(group, largest_tile(pass.transforms_))},
+        carry_packets_{group, buffer_, pass.carry_packets_, plan().fused},
+        second_packets_{group, buffer_, pass.second_packets_, plan().fused} {
+    const GlobalMap map = [this, layout = DataLayout{plan()}](
+                              const U32& task, const Butterfly& butterfly, std::uint32_t j) {
+      const U32 column = first_column(task);
+      return GlobalAccess{layout.in_column(column + butterfly.line, butterfly.frequency,
+                                           j * tiles_.front().layout().frequency_step()),
+                          kept_.contains(plan().middle ? column % plan().rows.length() : column)};
+    };
+    tiles_.reserve(data_.size());
+    for (std::size_t ring = 0; ring < data_.size(); ++ring) {
+      const Tile& tile = tiles_.emplace_back(group, pass.transforms_[ring], local_.raw(), tables_);
+      feeds_.emplace_back(group, tile, tile.layout().last_stage(), data_[ring], map, feed, tasks);
+    }
+  }
+
+  void trace() {
+    feeds_.front().for_each_task([this](const U32& task) {
+      task_ = task;
+      briefing_ = status_.briefing();
+      rounds_.clear();
+      for (const Butterfly& butterfly : tiles_.front().butterflies(0)) {
+        rounds_.push_back(
+            {{*pass_->job_, sizes(), tables_, first_column(task) + butterfly.line, butterfly.low},
+             butterfly.line});
+      }
+      trace_task();
+    });
+  }
+
+ private:
+  /// What an item holds in one round of the first stage.
+  struct Round {
+    ItemWords item;
+    U32 line;
+    Words words{};
+    std::vector<I32> carries{};
+  };
+
+  [[nodiscard]] const Plan& plan() const { return pass_->job_->plan; }
+  [[nodiscard]] const CarryTables& sizes() const { return pass_->sizes_; }
+  [[nodiscard]] U32 first_column(const U32& task) const {
+    return (work_ == ColumnWork::kCarry ? select(task == tile_count_, U32{0}, task) : task) *
+           width_;
+  }
+  /// Where an item of a plain plan keeps its packets.
+  [[nodiscard]] U32 plain_slot(const U32& column, const U32& row) const {
+    return (column / width_ * sizes().stride + row) * width_ + column % width_;
+  }
+
+  void trace_task() {
+    switch (work_) {
+      case ColumnWork::kRead:
+        inverse(plan().columns.length(), [this](Round& round) { store_words(round); });
+        break;
+      case ColumnWork::kWrite:
+        std::ranges::for_each(rounds_, [this](Round& round) { load_words(round); });
+        forward();
+        break;
+      case ColumnWork::kCarryOut:
+        inverse(plan().pair_count(), [this](Round& round) { send_all(round); });
+        break;
+      case ColumnWork::kCarryIn:
+        std::ranges::for_each(rounds_, [this](Round& round) { receive_all(round); });
+        forward();
+        break;
+      case ColumnWork::kCarry:
+        inverse(plan().pair_count(), [this](Round& round) { send_edge(round); });
+        group_->when(task_ == 0U, [this] { end_first_task(); });
+        group_->when(task_ != 0U, [this] {
+          guard_first_tile();
+          std::ranges::for_each(rounds_, [this](Round& round) { receive_edge(round); });
+          forward();
+        });
+        break;
+    }
+  }
+
+  /// Takes the tile to coefficients, checks them, and hands each round on.
+  void inverse(std::uint32_t scale, const std::function<void(Round&)>& next) {
+    std::vector<std::vector<Elements>> images(rounds_.size());
+    Watch watch;
+    for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
+      feeds_[ring].begin(task_);
+      part_uses_of_tile();
+      feeds_[ring].load_last_stage();
+      tiles_[ring].inverse([&](const Butterfly& butterfly, Elements values) {
+        Round& round = rounds_[butterfly.round];
+        images[butterfly.round].push_back(std::move(values));
+        if (ring + 1 == tiles_.size()) {
+          round.words = round.item.lift(images[butterfly.round], scale, watch);
+          next(round);
+        }
+      });
+    }
+    status_.report_round_off(watch.round_off, briefing_);
+    status_.report_fault(watch.range > watch.range_limit, kFaultOutOfRange);
+  }
+
+  void forward() {
+    for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
+      feeds_[ring].begin_output(task_);
+      part_uses_of_tile();
+      tiles_[ring].forward([&](const Butterfly& butterfly) {
+        const Round& round = rounds_[butterfly.round];
+        return round.item.weigh(ring, round.words);
+      });
+      feeds_[ring].store_last_stage();
+    }
+  }
+
+  /// A ring's transform starts in the slots where the same item ended the last one, unless that
+  /// was another ring's.
+  void part_uses_of_tile() const {
+    if (tiles_.size() > 1) {
+      group_->barrier();
+    }
+  }
+
+  void transfer_words(const Round& round,
+                      const std::function<void(const Index&, std::span<I32>)>& move) const {
+    const std::uint32_t lanes = 2 * sizes().word_limbs;
+    U32 checksum;
+    for (std::uint32_t i = 0; i < sizes().pairs; ++i) {
+      std::vector<I32> pair(lanes);
+      const Index index = round.item.pair_index(i);
+      move(index, pair);
+      for (std::uint32_t lane = 0; lane < lanes; ++lane) {
+        checksum = checksum +
+                   checksum_term(convert<std::uint32_t>(pair[lane]), index.value() * lanes + lane);
+      }
+    }
+    status_.add_to_checksum(checksum);
+  }
+
+  void store_words(const Round& round) const {
+    const std::vector<I32> limbs = to_limbs(round.words, sizes().word_limbs);
+    auto next = limbs.begin();
+    transfer_words(round, [&](const Index& index, std::span<I32> pair) {
+      std::vector<kernel::Operand> lanes;
+      for (I32& lane : pair) {
+        lane = *next++;
+        lanes.push_back(lane.operand());
+      }
+      buffer_.raw().store(lanes, index, {});
+    });
+  }
+
+  void load_words(Round& round) const {
+    std::vector<I32> limbs;
+    transfer_words(round, [&](const Index& index, std::span<I32> pair) {
+      const auto lanes =
+          buffer_.raw().load(kernel::ir::Type::kI32, 2 * sizes().word_limbs, index, {});
+      std::ranges::transform(lanes, pair.begin(), [](const auto& lane) { return I32{lane}; });
+      limbs.insert(limbs.end(), pair.begin(), pair.end());
+    });
+    round.words = from_limbs(limbs, sizes().word_limbs);
+  }
+
+  /// The carries for an item, which `slot_in_row` finds. Past the last column, a carry moves down
+  /// one row: to the next item, or from the last item to the next pair of the first.
+  [[nodiscard]] std::vector<I32> receive_carries(
+      const Round& round, const std::function<U32(const U32&)>& slot_in_row) const {
+    const Bool wraps = round.item.column() == 0U;
+    const U32& row = round.item.row();
+    const U32 source_row = select(wraps, select(row == 0U, U32{sizes().stride}, row) - 1U, row);
+    const Packet packet = carry_packets_.receive(slot_in_row(source_row), briefing_.patience);
+    status_.report_fault(!packet.intact, kFaultDamaged);
+    return change_when(*group_, wraps & (row == 0U), packet.values, [&] {
+      std::vector<I32> moved = packet.values;
+      std::rotate(moved.begin(), moved.end() - sizes().carry_limbs, moved.end());
+      return moved;
+    });
+  }
+
+  void send_all(Round& round) const {
+    const U32 slot = plain_slot(round.item.column(), round.item.row());
+    carry_packets_.send(slot, to_lanes(round.item.carry_out(round.words)));
+    round.item.subtract(*group_, round.words, briefing_);
+    second_packets_.send(slot, to_limbs(round.words, sizes().word_limbs));
+  }
+
+  void receive_all(Round& round) const {
+    const U32& column = round.item.column();
+    const Packet words = second_packets_.receive(plain_slot(column, round.item.row()), 0U);
+    const U32 previous = select(column == 0U, U32{plan().column_count()}, column) - 1U;
+    const auto carries =
+        receive_carries(round, [&](const U32& row) { return plain_slot(previous, row); });
+    status_.report_fault(!words.intact, kFaultDamaged);
+    round.words = from_limbs(words.values, sizes().word_limbs);
+    round.item.carry_in(round.words, from_lanes(carries, sizes().carry_limbs));
+  }
+
+  void send_edge(Round& round) const {
+    round.carries = to_lanes(round.item.carry_out(round.words));
+    group_->when((round.line == width_ - 1) & (task_ != tile_count_), [&] {
+      carry_packets_.send(task_ * sizes().stride + round.item.row(), round.carries);
+    });
+  }
+
+  void receive_edge(Round& round) const {
+    round.item.subtract(*group_, round.words, briefing_);
+    const auto shifted = group_->from_previous_item(
+        round.carries, local_, largest_tile(pass_->transforms_) / sizeof(std::int32_t));
+    const auto carries = change_when(*group_, round.line == 0U, shifted, [&] {
+      return receive_carries(round,
+                             [&](const U32& row) { return (task_ - 1U) * sizes().stride + row; });
+    });
+    group_->subgroup_barrier();
+    round.item.carry_in(round.words, from_lanes(carries, sizes().carry_limbs));
+  }
+
+  void end_first_task() const {
+    group_->barrier();
+    group_->when(group_->item() == 0U, [this] { second_packets_.send(0U, {}); });
+    tiles_.front().for_each(
+        tiles_.front().layout().last_stage(),
+        [this](const Butterfly& butterfly) { feeds_.front().release(butterfly); });
+  }
+
+  /// The last task must not overwrite the first tile before task 0 has read it.
+  void guard_first_tile() const {
+    group_->when((task_ == tile_count_) & (group_->item() == 0U), [this] {
+      status_.report_fault(!second_packets_.receive(0U, briefing_.patience).intact, kFaultDamaged);
+    });
+  }
+
+  const ColumnPass* pass_;
+  Group* group_;
+  ColumnWork work_;
+  std::uint32_t width_;
+  std::uint32_t tile_count_;
+  // In the order of the kernel's parameters.
+  RawArray tables_;
+  std::vector<RawArray> data_;
+  Status status_;
+  KeptColumns kept_;
+  kernel::Array<std::int32_t> buffer_;
+
+  kernel::Array<std::int32_t> local_;
+  Packets carry_packets_;
+  Packets second_packets_;
+  std::vector<Tile> tiles_;
+  std::vector<TileFeed> feeds_;
+  U32 task_;
+  Briefing briefing_;
+  std::vector<Round> rounds_;
+};
+
+ColumnPass::ColumnPass(const Job& job) : job_{&job}, sizes_{job, tables_} {
+  const Plan& plan = job.plan;
+  for (const auto& ring : job.rings) {
+    transforms_.emplace_back(ring, plan.columns, false, std::nullopt, tables_);
+  }
+  const std::uint32_t senders =
+      plan.column_count() / (plan.fused ? plan.columns.lines : 1) * sizes_.stride;
+  carry_packets_ = {0, senders, sizes_.pairs * sizes_.carry_limbs};
+  second_packets_ = plan.fused ? PacketRegion{carry_packets_.end(), 1, 0}
+                               : PacketRegion{carry_packets_.end(), senders,
+                                              2 * sizes_.pairs * sizes_.word_limbs};
+}
+
+TracedKernel ColumnPass::kernel(ColumnWork work) const {
+  constexpr std::array kNames{"read_words", "write_words", "carry", "carry_out", "carry_in"};
+  const Plan& plan = job_->plan;
+  const bool fused = work == ColumnWork::kCarry;
+  const std::uint32_t tasks = plan.column_count() / plan.columns.lines + (fused ? 1 : 0);
+  return trace_pass(kNames.at(static_cast<std::size_t>(work)), *job_, plan.columns,
+                    work >= ColumnWork::kCarry, tasks, [&](Group& group, Feed feed) {
+                      ColumnKernel{*this, group, work, feed, tasks}.trace();
+                    });
+}
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/gpu/integer.h"
+#include "engine/gpu/plan.h"
+#include "kernel/array.h"
+
+namespace lehmer::gpu {
+
+/// Where a register's values lie in global memory, counted in elements. At rest, a register holds
+/// the transform of each weighted column, so one damaged value spoils a whole column's round-off.
+class DataLayout {
+ public:
+  explicit DataLayout(const Plan& plan);
+
+  [[nodiscard]] std::uint32_t elements() const;
+
+  /// For the column pass: the value of frequency `frequency + fixed` in a column, where `frequency`
+  /// is below the last stage's step and `fixed` is a multiple of it.
+  [[nodiscard]] kernel::Index in_column(const U32& column, const U32& frequency,
+                                        std::uint32_t fixed) const;
+  /// For the row pass: the value at `column + fixed` in the row of a frequency, where `fixed` is a
+  /// multiple of the first stage's stride.
+  [[nodiscard]] kernel::Index in_row(const U32& frequency, const U32& column,
+                                     std::uint32_t fixed) const;
+
+ private:
+  [[nodiscard]] U32 interleaved(const U32& pair, const U32& side, const U32& column) const;
+
+  std::uint32_t first_rows_;  ///< Of the column pass.
+  std::uint32_t rows_;
+  std::uint32_t row_length_;
+  std::uint32_t frequency_step_;
+  std::uint32_t width_;
+  std::uint32_t pairs_;
+};
+
+}  // namespace lehmer::gpu

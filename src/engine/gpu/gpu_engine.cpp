@@ -1,0 +1,317 @@
+#include "engine/gpu/gpu_engine.h"
+
+#include <cstddef>
+#include <cstring>
+#include <utility>
+
+#include "engine/gpu/data_layout.h"
+#include "engine/packing.h"
+
+namespace lehmer::gpu {
+namespace {
+
+/// Squarings in one prepared batch. It divides every Gerbicz block, and hides the gap between two.
+constexpr std::uint64_t kBatchSquarings = 50;
+/// Words at each end of a register that decide its low 64 bits.
+constexpr std::size_t kEdgeWords = 32;
+
+template <class Body>
+auto or_lost(const Body& body) {
+  try {
+    return body();
+  } catch (const kernel::DeviceError& error) {
+    throw EngineLost{error.what()};
+  }
+}
+
+}  // namespace
+
+GpuEngine::GpuEngine(kernel::Device& device, std::shared_ptr<const Blueprint> blueprint,
+                     int registers)
+    : device_{&device},
+      blueprint_{std::move(blueprint)},
+      column_tables_{upload(blueprint_->columns.tables())},
+      status_{device.allocate(sizeof(StatusWords))},
+      packets_{device.allocate(blueprint_->columns.packet_size() * sizeof(std::int32_t))},
+      words_{device.allocate(blueprint_->columns.transfer_size() * sizeof(std::int32_t))},
+      pacer_{device} {
+  for (const auto& ring : blueprint_->rings) {
+    row_tables_.push_back(upload(ring->rows.tables()));
+    if (ring->middle) {
+      middle_tables_.push_back(upload(ring->middle->tables()));
+    }
+  }
+  while (std::cmp_less(registers_.size(), registers)) {
+    registers_.push_back(allocate_register());
+  }
+  if (job().plan.middle) {
+    spare_ = allocate_register();
+  }
+  device.fill(*packets_, 0, packets_->bytes(), static_cast<std::uint32_t>(PacketRegion::kEmpty));
+  reset_status();
+  device.finish();
+}
+
+GpuEngine::Buffer GpuEngine::upload(const Tables& tables) {
+  Buffer buffer = device_->allocate(tables.words().size_bytes());
+  device_->write(*buffer, 0, std::as_bytes(tables.words()));
+  return buffer;
+}
+
+GpuEngine::Buffers GpuEngine::allocate_register() {
+  Buffers buffers;
+  for (const auto& ring : job().rings) {
+    const std::size_t bytes =
+        std::size_t{DataLayout{job().plan}.elements()} * ring->element_bytes();
+    device_->fill(*buffers.emplace_back(device_->allocate(bytes)), 0, bytes, 0);
+  }
+  return buffers;
+}
+
+const GpuEngine::Buffers& GpuEngine::spare_copy(Register source) {
+  if (spare_.empty()) {
+    spare_ = allocate_register();
+  }
+  for (std::size_t ring = 0; ring < spare_.size(); ++ring) {
+    device_->copy(*spare_[ring], *at(source)[ring]);
+  }
+  return spare_;
+}
+
+kernel::Launch GpuEngine::column_launch(const LazyKernel& kernel, const Buffers& data, Kept kept,
+                                        const kernel::Memory& buffer) const {
+  std::vector<kernel::Argument> arguments{column_tables_.get()};
+  for (const Buffer& ring : data) {
+    arguments.emplace_back(ring.get());
+  }
+  arguments.insert(arguments.end(), {status_.get(), kept.first, kept.count, &buffer});
+  return kernel.launch(std::move(arguments));
+}
+
+void GpuEngine::append_middle(Launches& launches, std::size_t ring, Direction direction,
+                              const Buffers& data, Kept kept) const {
+  if (job().plan.middle) {
+    const LazyKernel& kernel =
+        blueprint_->rings[ring]->middle_kernels[static_cast<std::size_t>(direction)];
+    launches.push_back(
+        kernel.launch({middle_tables_[ring].get(), data[ring].get(), kept.first, kept.count}));
+  }
+}
+
+void GpuEngine::append_carry(Launches& launches, const Buffers& data, Kept kept) const {
+  for (const LazyKernel& kernel : blueprint_->carry) {
+    launches.push_back(column_launch(kernel, data, kept, *packets_));
+  }
+}
+
+GpuEngine::Launches GpuEngine::product(const Buffers& data, const Buffers* other,
+                                       bool lucas_lehmer) const {
+  // A register that is only multiplied now and then must not crowd out the one that is squared.
+  const Plan& plan = job().plan;
+  const std::uint32_t band = other == nullptr ? plan.rows.length() / plan.rows.radices.front() : 0;
+  const Kept kept{plan.first_kept_band * band, plan.kept_bands * band};
+  Launches launches;
+  for (std::size_t ring = 0; ring < data.size(); ++ring) {
+    const Blueprint::RingKernels& kernels = *blueprint_->rings[ring];
+    std::vector<kernel::Argument> arguments{
+        row_tables_[ring].get(), data[ring].get(), status_.get(), kept.first, kept.count,
+        lucas_lehmer ? 1U : 0U};
+    append_middle(launches, ring, Direction::kForward, data, kept);
+    if (other != nullptr) {
+      append_middle(launches, ring, Direction::kForward, *other, kept);
+      arguments.emplace_back((*other)[ring].get());
+    }
+    launches.push_back(
+        (other != nullptr ? kernels.multiply : kernels.square).launch(std::move(arguments)));
+    append_middle(launches, ring, Direction::kInverse, data, kept);
+  }
+  append_carry(launches, data, kept);
+  return launches;
+}
+
+void GpuEngine::run(const Launches& launches) {
+  for (const kernel::Launch& launch : launches) {
+    device_->launch(launch);
+  }
+}
+
+void GpuEngine::queue_squarings(Register target, std::uint64_t count, bool lucas_lehmer) {
+  Squaring& squaring = squarings_[{target, lucas_lehmer}];
+  if (squaring.launches.empty()) {
+    squaring.launches = product(at(target), nullptr, lucas_lehmer);
+  }
+  if (count >= kBatchSquarings && !squaring.batch) {
+    Launches all;
+    for (std::uint64_t i = 0; i < kBatchSquarings; ++i) {
+      all.insert(all.end(), squaring.launches.begin(), squaring.launches.end());
+    }
+    squaring.batch = device_->record(all);
+  }
+  for (; count >= kBatchSquarings; count -= kBatchSquarings) {
+    device_->submit(*squaring.batch);
+  }
+  for (; count != 0; --count) {
+    run(squaring.launches);
+  }
+}
+
+void GpuEngine::repeat(Register target, std::uint64_t count, bool lucas_lehmer) {
+  while (count != 0) {
+    const std::uint64_t part = std::min({count, pacer_.slice(), kBatchSquarings});
+    queue_squarings(target, part, lucas_lehmer);
+    pacer_.queued(part);
+    count -= part;
+  }
+}
+
+void GpuEngine::square(Register target, std::uint64_t count) {
+  or_lost([&] { repeat(target, count, false); });
+}
+
+void GpuEngine::lucas_lehmer(Register target, std::uint64_t count, std::uint32_t shift) {
+  or_lost([&] {
+    device_->fill(*status_, offsetof(StatusWords, shift), sizeof shift, shift);
+    repeat(target, count, true);
+  });
+}
+
+void GpuEngine::multiply(Register target, Register source) {
+  if (target == source) {
+    square(target, 1);
+    return;
+  }
+  or_lost([&] {
+    // The middle pass works in place, so it gets a copy of the factor that must stay.
+    run(product(at(target), job().plan.middle ? &spare_copy(source) : &at(source), false));
+    pacer_.queued(1);
+  });
+}
+
+void GpuEngine::combine(Register target, Register source, bool subtract) {
+  or_lost([&] {
+    const Buffers& other = target == source ? spare_copy(source) : at(source);
+    Launches launches;
+    for (std::size_t ring = 0; ring < other.size(); ++ring) {
+      launches.push_back(blueprint_->rings[ring]->combine.launch(
+          {at(target)[ring].get(), status_.get(), subtract ? 1U : 0U, other[ring].get()}));
+    }
+    append_carry(launches, at(target), {});
+    run(launches);
+    pacer_.queued(1);
+  });
+}
+
+void GpuEngine::copy(Register target, Register source) {
+  or_lost([&] {
+    for (std::size_t ring = 0; target != source && ring < job().rings.size(); ++ring) {
+      device_->copy(*at(target)[ring], *at(source)[ring]);
+    }
+  });
+}
+
+void GpuEngine::start_transfer(const LazyKernel& kernel, Register name) {
+  device_->fill(*status_, offsetof(StatusWords, checksum), sizeof(std::uint32_t), 0);
+  device_->launch(column_launch(kernel, at(name), {}, *words_));
+}
+
+void GpuEngine::verify_transfer(std::span<const std::byte> words) {
+  std::uint32_t checksum = 0;
+  for (std::size_t offset = 0; offset < words.size(); offset += sizeof checksum) {
+    std::uint32_t limb = 0;
+    std::memcpy(&limb, &words[offset], sizeof limb);
+    checksum += checksum_term(limb, static_cast<std::uint32_t>(offset / sizeof limb));
+  }
+  transfer_damaged_ = transfer_damaged_ || checksum != read_status().checksum;
+}
+
+template <class Word>
+std::vector<Word> GpuEngine::read_words(std::size_t first, std::size_t count) {
+  std::vector<Word> words(count);
+  device_->read(*words_, first * sizeof(Word), std::as_writable_bytes(std::span{words}));
+  return words;
+}
+
+template <class Body>
+auto GpuEngine::with_word_type(const Body& body) const {
+  return or_lost([&] {
+    return word_limbs(job().words.small_width()) == 1 ? body(std::int32_t{}) : body(std::int64_t{});
+  });
+}
+
+void GpuEngine::set(Register target, const mpz_class& value) {
+  with_word_type([&]<class Word>(Word) {
+    std::vector<Word> words(job().words.length);
+    unpack<Word>(value, job().words, words);
+    device_->write(*words_, 0, std::as_bytes(std::span{words}));
+    start_transfer(blueprint_->write, target);
+    verify_transfer(std::as_bytes(std::span{words}));
+  });
+}
+
+mpz_class GpuEngine::get(Register source) {
+  return with_word_type([&]<class Word>(Word) {
+    start_transfer(blueprint_->read, source);
+    const std::vector<Word> words = read_words<Word>(0, job().words.length);
+    verify_transfer(std::as_bytes(std::span{words}));
+    return pack<Word>(words, job().words);
+  });
+}
+
+std::uint64_t GpuEngine::res64(Register source) {
+  const auto low = with_word_type([&]<class Word>(Word) {
+    start_transfer(blueprint_->read, source);
+    return pack_low64<Word>(read_words<Word>(0, kEdgeWords),
+                            read_words<Word>(job().words.length - kEdgeWords, kEdgeWords),
+                            job().words);
+  });
+  return low ? *low : Engine::res64(source);
+}
+
+void GpuEngine::reset_status() { device_->fill(*status_, 0, sizeof(StatusWords), 0); }
+
+StatusWords GpuEngine::read_status() {
+  StatusWords status{};
+  device_->read(*status_, 0, std::as_writable_bytes(std::span{&status, 1}));
+  return status;
+}
+
+Health GpuEngine::check() {
+  return or_lost([&] {
+    const StatusWords status = read_status();
+    reset_status();
+    if (status.faults != 0) {
+      device_->fill(*packets_, 0, packets_->bytes(),
+                    static_cast<std::uint32_t>(PacketRegion::kEmpty));
+    }
+    return Health{round_off_from_key(status.round_off), (status.faults & kFaultOutOfRange) != 0,
+                  std::exchange(transfer_damaged_, false) || (status.faults & kFaultDamaged) != 0};
+  });
+}
+
+double GpuEngine::time_squaring(double seconds) {
+  // Steps with unrelated shifts leave a few stray bits, and each squaring doubles their number.
+  constexpr Register kTimed{0};
+  constexpr std::uint64_t kFillingSteps = 12;
+  for (const std::uint32_t shift : {exponent() / 3, exponent() / 7, exponent() / 11}) {
+    lucas_lehmer(kTimed, 1, shift);
+  }
+  return or_lost([&] {
+    const auto timed = [&](std::uint64_t count) {
+      const auto start = device_->mark();
+      device_->wait(*start);
+      queue_squarings(kTimed, count, false);
+      const auto end = device_->mark();
+      device_->wait(*end);
+      return device_->seconds_between(*start, *end) / static_cast<double>(count);
+    };
+    const double estimate = timed(kFillingSteps);
+    const auto batches = static_cast<std::uint64_t>(seconds / estimate) / kBatchSquarings;
+    if (batches == 0) {
+      return timed(std::max<std::uint64_t>(2, static_cast<std::uint64_t>(seconds / estimate)));
+    }
+    timed(kBatchSquarings);
+    return timed(batches * kBatchSquarings);
+  });
+}
+
+}  // namespace lehmer::gpu

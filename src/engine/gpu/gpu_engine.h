@@ -1,0 +1,96 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/gpu/blueprint.h"
+#include "engine/gpu/pacer.h"
+
+namespace lehmer::gpu {
+
+/// An engine that runs one plan on one device. The constructor throws the device's errors;
+/// afterwards they become EngineLost.
+class GpuEngine final : public Engine {
+ public:
+  GpuEngine(kernel::Device& device, std::shared_ptr<const Blueprint> blueprint, int registers);
+
+  [[nodiscard]] Exponent exponent() const override { return job().words.exponent; }
+  [[nodiscard]] Transform transform() const override { return job().plan.transform(); }
+  [[nodiscard]] std::string plan() const override { return to_string(job().plan); }
+
+  void set(Register target, const mpz_class& value) override;
+  mpz_class get(Register source) override;
+  std::uint64_t res64(Register source) override;
+  void copy(Register target, Register source) override;
+  void square(Register target, std::uint64_t count) override;
+  void lucas_lehmer(Register target, std::uint64_t count, std::uint32_t shift) override;
+  void multiply(Register target, Register source) override;
+  void add(Register target, Register source) override { combine(target, source, false); }
+  void subtract(Register target, Register source) override { combine(target, source, true); }
+  Health check() override;
+
+  /// The device's time for one squaring of full-size data, over about `seconds`. It uses register 0
+  /// and only the kernels of a squaring.
+  double time_squaring(double seconds);
+
+ private:
+  using Buffer = std::unique_ptr<kernel::Memory>;
+  using Buffers = std::vector<Buffer>;  ///< One for each ring.
+  using Launches = std::vector<kernel::Launch>;
+
+  /// The first column that asks to stay in the cache, and how many do.
+  struct Kept {
+    std::uint32_t first = 0;
+    std::uint32_t count = 0;
+  };
+
+  struct Squaring {
+    Launches launches;
+    std::unique_ptr<kernel::Batch> batch;
+  };
+
+  [[nodiscard]] const Job& job() const { return blueprint_->job; }
+  Buffer upload(const Tables& tables);
+  Buffers allocate_register();
+  const Buffers& at(Register name) const { return registers_.at(static_cast<std::size_t>(name)); }
+  const Buffers& spare_copy(Register source);
+
+  [[nodiscard]] kernel::Launch column_launch(const LazyKernel& kernel, const Buffers& data,
+                                             Kept kept, const kernel::Memory& buffer) const;
+  void append_middle(Launches& launches, std::size_t ring, Direction direction, const Buffers& data,
+                     Kept kept) const;
+  void append_carry(Launches& launches, const Buffers& data, Kept kept) const;
+  [[nodiscard]] Launches product(const Buffers& data, const Buffers* other,
+                                 bool lucas_lehmer) const;
+  void run(const Launches& launches);
+  void repeat(Register target, std::uint64_t count, bool lucas_lehmer);
+  void queue_squarings(Register target, std::uint64_t count, bool lucas_lehmer);
+  void combine(Register target, Register source, bool subtract);
+
+  void start_transfer(const LazyKernel& kernel, Register name);
+  void verify_transfer(std::span<const std::byte> words);
+  template <class Word>
+  std::vector<Word> read_words(std::size_t first, std::size_t count);
+  template <class Body>
+  auto with_word_type(const Body& body) const;
+  void reset_status();
+  StatusWords read_status();
+
+  kernel::Device* device_;
+  std::shared_ptr<const Blueprint> blueprint_;
+  Buffer column_tables_;
+  Buffers row_tables_;
+  Buffers middle_tables_;
+  Buffer status_;
+  Buffer packets_;
+  Buffer words_;
+  std::vector<Buffers> registers_;
+  Buffers spare_;
+  std::map<std::pair<Register, bool>, Squaring> squarings_;
+  Pacer pacer_;
+  bool transfer_damaged_ = false;
+};
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,114 @@
+#include "engine/gpu/integer.h"
+
+#include <algorithm>
+
+namespace lehmer::gpu {
+namespace {
+
+using kernel::convert;
+
+constexpr std::uint32_t kLimbBits = Integer::kLimbBits;
+constexpr std::uint32_t kLaneBits = 31;
+
+U32 low_half(const U64& value) { return convert<std::uint32_t>(value); }
+U32 high_half(const U64& value) { return convert<std::uint32_t>(value >> kLimbBits); }
+I32 as_signed(const U32& value) { return convert<std::int32_t>(value); }
+
+/// 32 bits of `value`, from `offset` (at most `largest_offset`) bits into limb `index`.
+U32 window(const Integer& value, std::uint32_t index, const U32& offset,
+           std::uint32_t largest_offset) {
+  if (index + 1 >= value.size() && largest_offset < kLimbBits) {
+    return convert<std::uint32_t>(as_signed(value.limb(index)) >> offset);
+  }
+  return low_half(value.two_limbs(index) >> offset);
+}
+
+}  // namespace
+
+Integer::Integer(const I64& value)
+    : limbs_{convert<std::uint32_t>(value), high_half(convert<std::uint64_t>(value))} {}
+
+U32 Integer::limb(std::uint32_t index) const {
+  return index < size() ? limbs_[index]
+                        : convert<std::uint32_t>(as_signed(limbs_.back()) >> (kLimbBits - 1));
+}
+
+U64 Integer::two_limbs(std::uint32_t index) const {
+  if (index + 1 >= size()) {
+    return convert<std::uint64_t>(convert<std::int64_t>(as_signed(limb(index))));
+  }
+  return kernel::join(limb(index + 1), limb(index));
+}
+
+Integer Integer::resized(std::uint32_t limbs) const {
+  std::vector<U32> result;
+  for (std::uint32_t i = 0; i < limbs; ++i) {
+    result.push_back(limb(i));
+  }
+  return Integer{std::move(result)};
+}
+
+std::vector<I32> Integer::lanes() const {
+  std::vector<I32> result;
+  for (std::uint32_t i = 0; i < size(); ++i) {
+    const std::uint32_t offset = i * kLaneBits % kLimbBits;
+    const U32 bits = i == 0 ? limb(0) : window(*this, i * kLaneBits / kLimbBits, offset, offset);
+    result.push_back(as_signed(i + 1 == size() ? bits : bits & ((1U << kLaneBits) - 1)));
+  }
+  return result;
+}
+
+Integer Integer::from_lanes(std::span<const I32> lanes) {
+  std::vector<U32> limbs;
+  for (std::uint32_t i = 0; i < lanes.size(); ++i) {
+    const U32 own = convert<std::uint32_t>(i == 0 ? lanes[0] : lanes[i] >> i);
+    limbs.push_back(i + 1 == lanes.size()
+                        ? own
+                        : own | convert<std::uint32_t>(lanes[i + 1]) << (kLaneBits - i));
+  }
+  return Integer{std::move(limbs)};
+}
+
+Integer operator+(const Integer& a, const Integer& b) {
+  const std::uint32_t size = std::max(a.size(), b.size());
+  std::vector<U32> limbs;
+  U32 carry;
+  for (std::uint32_t i = 0; i + 1 < size; i += 2) {
+    const U64 left = a.two_limbs(i);
+    const U64 partial = left + b.two_limbs(i);
+    const U64 sum = partial + convert<std::uint64_t>(carry);
+    limbs.insert(limbs.end(), {low_half(sum), high_half(sum)});
+    carry = convert<std::uint32_t>(i == 0 ? partial < left : (partial < left) | (sum < partial));
+  }
+  if (size % 2 != 0) {
+    limbs.push_back(a.limb(size - 1) + b.limb(size - 1) + carry);
+  }
+  return Integer{std::move(limbs)};
+}
+
+arith::Split<Integer> split(const Integer& value, const Width& width) {
+  Integer digit;
+  if (word_limbs(width.small) == 1) {
+    digit = Integer{{convert<std::uint32_t>(sign_extend(as_signed(value.limb(0)), width.bits))}};
+  } else if (width.small > kLimbBits) {
+    const I32 high = sign_extend(as_signed(value.limb(1)), width.bits - kLimbBits);
+    digit = Integer{{value.limb(0), convert<std::uint32_t>(high)}};
+  } else {
+    const U32 spare = 2 * kLimbBits - width.bits;
+    digit = Integer{convert<std::int64_t>(value.two_limbs(0) << spare) >> spare};
+  }
+
+  // The floor of value / 2^width, and one more if the digit is negative.
+  const std::uint32_t whole = width.small / kLimbBits;
+  std::vector<U32> floor;
+  for (std::uint32_t i = 0;
+       i < std::min(width.carry_limbs, std::max(value.size(), whole + 1) - whole); ++i) {
+    floor.push_back(
+        window(value, whole + i, width.bits - whole * kLimbBits, width.small % kLimbBits + 1));
+  }
+  std::vector<U32> borrow(floor.size());
+  borrow.front() = digit.limb(digit.size() - 1) >> (kLimbBits - 1);
+  return {digit, Integer{std::move(floor)} + Integer{std::move(borrow)}};
+}
+
+}  // namespace lehmer::gpu

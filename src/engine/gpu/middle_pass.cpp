@@ -1,0 +1,68 @@
+#include "engine/gpu/middle_pass.h"
+
+#include <numeric>
+
+#include "engine/gpu/tile_feed.h"
+
+namespace lehmer::gpu {
+namespace {
+
+Twist twist_of(const Plan& plan) {
+  Twist twist{std::vector<std::uint32_t>(plan.columns.length()), plan.row_count()};
+  std::iota(twist.frequencies.begin(), twist.frequencies.end(), 0);
+  return twist;
+}
+
+}  // namespace
+
+MiddlePass::MiddlePass(const Job& job, std::size_t ring)
+    : job_{&job},
+      transform_{job.rings[ring], job.plan.middle.value(), false, twist_of(job.plan), tables_} {}
+
+TracedKernel MiddlePass::transform(Direction direction) const {
+  const Plan& plan = job_->plan;
+  const TileLayout& layout = transform_.layout;
+  const std::uint32_t width = layout.pass().lines;
+  const std::uint32_t row_length = plan.rows.length();
+  const std::uint32_t tiles = row_length / width;
+  const std::uint32_t tasks = plan.columns.length() * tiles;
+  const bool forward = direction == Direction::kForward;
+
+  const auto body = [&](Group& group, Feed feed_kind) {
+    const RawArray tables = declare_tables(group);
+    const RawArray data = group.output<std::uint32_t>().raw();
+    const KeptColumns kept{group};
+    const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(),
+                    tables};
+    const GlobalMap map = [&](const U32& task, const Butterfly& butterfly, std::uint32_t j) {
+      const bool is_first = butterfly.stage == 0;
+      const U32 row = is_first ? butterfly.low.value() : butterfly.frequency;
+      const std::uint32_t step = is_first ? layout.stride(0) : layout.frequency_step();
+      const U32 column = task % tiles * width;
+      const U32 start = task / tiles * plan.column_count() + column + butterfly.line;
+      return GlobalAccess{{start + row * row_length, j * step * row_length}, kept.contains(column)};
+    };
+
+    TileFeed feed{group, tile, forward ? 0 : layout.last_stage(), data, map, feed_kind, tasks};
+    feed.for_each_task([&](const U32& task) {
+      feed.begin(task);
+      if (forward) {
+        tile.forward([&](const Butterfly& butterfly) { return feed.take(butterfly); },
+                     task / tiles);
+        feed.store_last_stage();
+      } else {
+        feed.load_last_stage();
+        tile.inverse([&](const Butterfly& butterfly,
+                         const Elements& values) { feed.store(butterfly, values); },
+                     task / tiles);
+      }
+      if (feed_kind != Feed::kOnce) {
+        group.barrier();
+      }
+    });
+  };
+  return trace_pass(forward ? "middle_forward" : "middle_inverse", *job_, layout.pass(), true,
+                    tasks, body);
+}
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,25 @@
+#include "engine/gpu/pass.h"
+
+namespace lehmer::gpu {
+
+Job make_job(const Plan& plan, std::uint32_t exponent) {
+  return {plan, {make_fp64_ring()}, {exponent, plan.transform().length}};
+}
+
+TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan& pass, bool hot,
+                        std::uint32_t tasks,
+                        const std::function<void(kernel::Group&, Feed)>& body) {
+  const Feed feed = hot ? pass.feed : Feed::kOnce;
+  const kernel::ir::Header header{.name = name,
+                                  .group_size = {pass.items},
+                                  .features = job.plan.features,
+                                  .resident_groups = hot ? pass.resident : 1};
+  const auto whole = [&](kernel::Group& group) {
+    group.release_next_kernel();
+    group.await_previous_kernel();
+    body(group, feed);
+  };
+  return {kernel::trace(header, whole), tasks, feed != Feed::kOnce};
+}
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "arith/word_layout.h"
+#include "engine/gpu/plan.h"
+#include "engine/gpu/ring.h"
+#include "kernel/group.h"
+
+namespace lehmer::gpu {
+
+/// What the kernels of all passes are generated from.
+struct Job {
+  Plan plan;
+  Rings rings;
+  arith::WordLayout words;
+};
+
+Job make_job(const Plan& plan, std::uint32_t exponent);
+
+/// A kernel, and how much work one launch of it has.
+struct TracedKernel {
+  kernel::ir::Kernel code;
+  std::uint32_t tasks;
+  /// Launch only as many groups as stay resident; else one for each task.
+  bool persistent;
+};
+
+/// Traces a kernel whose groups are shaped by `pass`. One that is not `hot` runs too rarely to be
+/// worth a persistent form, or a limit on its registers.
+TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan& pass, bool hot,
+                        std::uint32_t tasks, const std::function<void(kernel::Group&, Feed)>& body);
+
+/// The columns that ask to stay in the cache: two parameters of a kernel.
+class KeptColumns {
+ public:
+  explicit KeptColumns(kernel::Group& group)
+      : first_{group.scalar<std::uint32_t>()}, count_{group.scalar<std::uint32_t>()} {}
+
+  [[nodiscard]] Bool contains(const U32& column) const { return column - first_ < count_; }
+
+ private:
+  U32 first_;
+  U32 count_;
+};
+
+}  // namespace lehmer::gpu

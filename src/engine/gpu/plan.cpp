@@ -1,0 +1,171 @@
+#include "engine/gpu/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "engine/failure.h"
+
+namespace lehmer::gpu {
+namespace {
+
+constexpr std::array<std::string_view, 4> kFeedNames{"once", "loop", "late", "early"};
+constexpr std::size_t kMostStages = 5;
+constexpr std::uint32_t kMostItems = 1024;
+constexpr std::uint64_t kMostPairs = 1U << 28U;
+
+std::vector<std::string_view> fields(std::string_view text, char separator) {
+  std::vector<std::string_view> result;
+  for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+    end = std::min(text.find(separator), text.size());
+    result.push_back(text.substr(0, end));
+  }
+  return result;
+}
+
+/// Reads `prefix` and a number into `target`, if that is all of `text`.
+bool read_number(std::string_view text, std::string_view prefix, std::uint32_t& target) {
+  const char* const last = text.data() + text.size();
+  if (!text.starts_with(prefix)) {
+    return false;
+  }
+  const auto [end, error] = std::from_chars(text.data() + prefix.size(), last, target);
+  return error == std::errc{} && end == last;
+}
+
+bool read_pass(std::string_view text, std::string_view prefix, PassPlan& pass) {
+  if (!text.starts_with(prefix) || text == prefix) {
+    return false;
+  }
+  const auto parts = fields(text.substr(prefix.size()), ',');
+  const auto read_radix = [&](std::string_view radix) {
+    return read_number(radix, "", pass.radices.emplace_back());
+  };
+  const auto read_option = [&](std::string_view part) {
+    if (const auto* feed = std::ranges::find(kFeedNames, part); feed != kFeedNames.end()) {
+      pass.feed = static_cast<Feed>(feed - kFeedNames.begin());
+      return true;
+    }
+    pass.compact = pass.compact || part == "compact";
+    return part == "compact" || read_number(part, "w", pass.lines) ||
+           read_number(part, "t", pass.items) || read_number(part, "r", pass.resident) ||
+           read_number(part, "tabled", pass.tabled_radix);
+  };
+  return std::ranges::all_of(fields(parts.front(), 'x'), read_radix) &&
+         std::all_of(parts.begin() + 1, parts.end(), read_option);
+}
+
+bool read_field(std::string_view field, Plan& plan) {
+  for (const kernel::Feature feature : kernel::kAllFeatures) {
+    if (field.starts_with('+') && field.substr(1) == to_string(feature)) {
+      plan.features = plan.features.with(feature);
+      return true;
+    }
+  }
+  if (field.starts_with("middle=")) {
+    return read_pass(field, "middle=", plan.middle.emplace());
+  }
+  plan.fused = plan.fused || field == "fused";
+  return field == "fused" || read_pass(field, "columns=", plan.columns) ||
+         read_pass(field, "rows=", plan.rows) ||
+         read_number(field, "interleaved=", plan.interleaved_pairs) ||
+         read_number(field, "kept=", plan.kept_bands) ||
+         read_number(field, "from=", plan.first_kept_band);
+}
+
+bool is_sound(const PassPlan& pass) {
+  const auto is_radix = [](std::uint32_t radix) {
+    return std::ranges::binary_search(kRadices, radix);
+  };
+  return pass.radices.size() >= 2 && pass.radices.size() <= kMostStages &&
+         std::ranges::all_of(pass.radices, is_radix) && pass.lines > 0 &&
+         kernel::kSubgroupSize % pass.lines == 0 && pass.items > 0 && pass.items <= kMostItems &&
+         pass.items % pass.lines == 0 && pass.resident > 0;
+}
+
+}  // namespace
+
+std::uint32_t PassPlan::length() const {
+  return std::reduce(radices.begin(), radices.end(), 1U, std::multiplies{});
+}
+
+std::optional<std::string_view> find_flaw(const Plan& plan) {
+  const PassPlan& columns = plan.columns;
+  const PassPlan& rows = plan.rows;
+  if (plan.type == TransformType::kExact || !is_sound(columns) || !is_sound(rows) ||
+      (plan.middle && !is_sound(*plan.middle))) {
+    return "a pass is malformed";
+  }
+  if (std::uint64_t{columns.length()} * rows.length() >
+      kMostPairs / (plan.middle ? plan.middle->length() : 1)) {
+    return "it is too long";
+  }
+  if (plan.middle && plan.middle->feed == Feed::kLate) {
+    return "the middle pass ends in another stage than it starts in";
+  }
+  if (!plan.fused && columns.feed != Feed::kOnce) {
+    return "only the fused carry kernel can be persistent";
+  }
+  if (rows.lines != 2) {
+    return "a tile of rows holds one row and its partner";
+  }
+  if (columns.length() / columns.radices.front() * columns.lines % columns.items != 0) {
+    return "every item must take part in every round of the carry step";
+  }
+  if (rows.length() % columns.lines != 0 || plan.column_count() < 2 * columns.lines ||
+      (plan.middle && rows.length() % plan.middle->lines != 0)) {
+    return "the columns do not split into tiles";
+  }
+  if (plan.interleaved_pairs != 0 &&
+      (plan.middle || rows.length() / rows.radices.front() % columns.lines != 0 ||
+       columns.length() / columns.radices.back() % plan.interleaved_pairs != 0)) {
+    return "the rows cannot be interleaved so";
+  }
+  return std::nullopt;
+}
+
+std::string to_string(const PassPlan& pass) {
+  return fmt::format("{},w{},t{},r{}{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
+                     pass.resident, pass.compact ? ",compact" : "",
+                     pass.tabled_radix == PassPlan{}.tabled_radix
+                         ? ""
+                         : fmt::format(",tabled{}", pass.tabled_radix),
+                     pass.feed == Feed::kOnce
+                         ? ""
+                         : fmt::format(",{}", kFeedNames.at(static_cast<std::size_t>(pass.feed))));
+}
+
+std::string to_string(const Plan& plan) {
+  const auto number = [](std::string_view name, std::uint32_t value) {
+    return value == 0 ? "" : fmt::format(" {}={}", name, value);
+  };
+  std::string text =
+      fmt::format("{} columns={}{} rows={}{}{}{}{}", to_string(plan.type), to_string(plan.columns),
+                  plan.middle ? " middle=" + to_string(*plan.middle) : "", to_string(plan.rows),
+                  plan.fused ? " fused" : "", number("interleaved", plan.interleaved_pairs),
+                  number("kept", plan.kept_bands), number("from", plan.first_kept_band));
+  for (const kernel::Feature feature : kernel::kAllFeatures) {
+    text += plan.features.has(feature) ? fmt::format(" +{}", to_string(feature)) : "";
+  }
+  return text;
+}
+
+std::optional<Plan> parse_plan(std::string_view text) {
+  const auto parts = fields(text, ' ');
+  Plan plan;
+  try {
+    plan.type =
+        parse_transform(parts.empty() ? "" : parts.front()).type.value_or(TransformType::kExact);
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+  const auto read = [&](std::string_view field) { return read_field(field, plan); };
+  if (!std::all_of(parts.begin() + 1, parts.end(), read) || find_flaw(plan)) {
+    return std::nullopt;
+  }
+  return plan;
+}
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/transform.h"
+#include "kernel/feature.h"
+
+namespace lehmer::gpu {
+
+/// The lengths of the transforms that an item does in its registers.
+inline constexpr std::array<std::uint32_t, 18> kRadices{2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                                        12, 14, 15, 16, 18, 20, 24, 25, 32};
+
+/// How groups get their tiles.
+enum class Feed : std::uint8_t {
+  kOnce,   ///< One group for each tile.
+  kLoop,   ///< As many groups as are resident, each going through several tiles.
+  kLate,   ///< The same, and the next tile is copied in while the last stage computes.
+  kEarly,  ///< The same, and the next tile is copied to a spare one during all stages.
+};
+
+/// One pass over the data: each group transforms a tile of `lines` sequences in local memory.
+struct PassPlan {
+  /// The stages of the forward transform, in order; at least two.
+  std::vector<std::uint32_t> radices;
+  std::uint32_t lines = 2;
+  std::uint32_t items = 0;
+  /// Groups that should fit on one compute unit.
+  std::uint32_t resident = 1;
+  /// Orders the last stage so that it needs less padding, at the price of a full barrier.
+  bool compact = false;
+  /// Stages up to this radix read every twiddle; larger ones multiply two table entries.
+  std::uint32_t tabled_radix = 4;
+  Feed feed = Feed::kOnce;
+
+  [[nodiscard]] std::uint32_t length() const;
+  bool operator==(const PassPlan&) const = default;
+};
+
+/// Everything that decides the generated kernels. The words, packed in pairs, form a matrix. One
+/// pass transforms its columns and carries; another transforms its rows and multiplies.
+struct Plan {
+  TransformType type = TransformType::kFp64;
+  PassPlan columns;
+  /// Where whole columns fit no tile, this pass does the rest of their transform.
+  std::optional<PassPlan> middle{};
+  PassPlan rows;
+  /// Carries go to the next group within one kernel. Otherwise no group waits for another.
+  bool fused = false;
+  /// If not 0, this many pairs of partner rows are interleaved in memory, a tile's width at a time.
+  std::uint32_t interleaved_pairs = 0;
+  /// How many bands of columns, of rows.radices.front() in all, ask to stay in the cache.
+  std::uint32_t kept_bands = 0;
+  std::uint32_t first_kept_band = 0;
+  kernel::Features features{};
+
+  [[nodiscard]] std::uint32_t row_count() const {
+    return columns.length() * (middle ? middle->length() : 1);
+  }
+  [[nodiscard]] std::uint32_t pair_count() const { return row_count() * rows.length(); }
+  /// The number of columns that the column pass sees.
+  [[nodiscard]] std::uint32_t column_count() const { return pair_count() / columns.length(); }
+  [[nodiscard]] Transform transform() const { return {type, 2 * pair_count()}; }
+  bool operator==(const Plan&) const = default;
+};
+
+/// Why the generator cannot build the plan, or nothing if it can.
+std::optional<std::string_view> find_flaw(const Plan& plan);
+
+/// For example "fp64 columns=16x8x9,w4,t288,r2 rows=16x16x8,w2,t256,r2 fused +subgroups".
+std::string to_string(const Plan& plan);
+std::string to_string(const PassPlan& pass);
+
+/// Reads what to_string writes. Nothing if the text is not a plan that can be built.
+std::optional<Plan> parse_plan(std::string_view text);
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "arith/dft.h"
+#include "engine/gpu/integer.h"
+#include "kernel/array.h"
+
+namespace lehmer::gpu {
+
+using arith::Direction;
+
+/// A traced real number of some ring, which alone knows what it holds.
+struct Lane {
+  kernel::Operand operand;
+  std::uint64_t bound = 0;
+};
+
+using Element = arith::Complex<Lane>;
+using Elements = std::vector<Element>;
+
+/// A row of values and the conjugates of their partners.
+struct PartnerLines {
+  Elements x;
+  Elements y;
+};
+
+/// A word's weight is its item's times a constant step, and half that if their phases wrap.
+struct WordWeight {
+  Element item;  ///< From Ring::item_weight.
+  std::uint32_t step_phase;
+  std::uint32_t length;
+  Bool wraps;
+};
+
+/// What the carry step asks of a coefficient.
+struct Lifting {
+  std::uint32_t scale;  ///< The transforms have multiplied it by this.
+  double range_log2;    ///< Of the largest weighted value that the carry step can take.
+  std::uint32_t bits;   ///< Only these low bits of the result are used.
+};
+
+/// What an item has seen of its coefficients.
+struct Watch {
+  U32 round_off;  ///< The largest error, as round_off_from_key reads it.
+  U32 range;      ///< The largest value, in a form that only the ring can compare.
+  std::uint32_t range_limit = 0;
+};
+
+/// A coefficient as far as the rings before this one determine it.
+struct Congruence {
+  Integer value;
+  std::vector<std::uint64_t> moduli;
+};
+
+/// The arithmetic of one ring on traced values, with its type erased, so that each schedule is
+/// written and compiled once for all rings.
+class Ring {
+ public:
+  Ring() = default;
+  Ring(const Ring&) = delete;
+  Ring& operator=(const Ring&) = delete;
+  virtual ~Ring() = default;
+
+  [[nodiscard]] virtual kernel::ir::Type lane_type() const = 0;
+  [[nodiscard]] std::uint32_t element_bytes() const {
+    return 2 * static_cast<std::uint32_t>(kernel::ir::size_of(lane_type()));
+  }
+  /// If not, roots of odd order are real: inverse roots need tables of their own, and partner
+  /// frequencies are opposite only modulo the power of two in the length.
+  [[nodiscard]] virtual bool conjugate_inverts() const = 0;
+
+  /// Table entries: root(k, order) / divisor for each k.
+  [[nodiscard]] virtual std::vector<std::uint32_t> roots(std::span<const std::uint32_t> powers,
+                                                         std::uint32_t order,
+                                                         std::uint32_t divisor) const = 0;
+  /// Table entries: the weight of each phase.
+  [[nodiscard]] virtual std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases,
+                                                           std::uint32_t length) const = 0;
+
+  [[nodiscard]] virtual Element load(const kernel::RawArray& array, const kernel::Index& index,
+                                     const kernel::Caching& caching) const = 0;
+  virtual void store(const kernel::RawArray& array, const kernel::Index& index,
+                     const Element& value, const kernel::Caching& caching) const = 0;
+
+  [[nodiscard]] virtual Element multiply(const Element& a, const Element& b) const = 0;
+  [[nodiscard]] virtual Element conjugate_if(const Bool& condition, const Element& a) const = 0;
+  /// (a + b) scale, or (a - b) scale.
+  [[nodiscard]] virtual Element combine(const Element& a, const Element& b, const Bool& subtract,
+                                        std::uint32_t scale) const = 0;
+  /// The size is one of kRadices.
+  virtual void dft(Elements& values, Direction direction) const = 0;
+  /// The pointwise square of `a`, or its product with `b`, at the frequencies whose roots are
+  /// 4 quarter_root root(j, size).
+  virtual void pointwise(PartnerLines& a, const PartnerLines* b,
+                         const Element& quarter_root) const = 0;
+
+  /// From two entries of `weights`, whose phases may have wrapped.
+  [[nodiscard]] virtual Element item_weight(const Element& a, const Element& b,
+                                            const Bool& wrapped) const = 0;
+  [[nodiscard]] virtual Lane weigh(const Integer& word, const WordWeight& weight) const = 0;
+  /// Unweights this ring's image of a coefficient, and refines `known` with it.
+  virtual void lift(const Lane& value, const WordWeight& weight, const Lifting& lifting,
+                    Congruence& known, Watch& watch) const = 0;
+};
+
+using Rings = std::vector<std::shared_ptr<const Ring>>;
+
+std::shared_ptr<const Ring> make_fp64_ring();
+
+/// The error that Watch::round_off stands for; at most 0.5.
+double round_off_from_key(std::uint32_t key);
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "arith/pointwise.h"
+#include "engine/gpu/plan.h"
+#include "engine/gpu/ring.h"
+
+namespace lehmer::gpu {
+
+/// What all rings share: the templates of arith, applied to one field and one traced type.
+///
+/// Form supplies Field, Real and Stored (a lane's type in memory), and turns values into each
+/// other: `wrap` and `unwrap` (Real and Lane), `loaded` and `storable` (Real and memory), `entry`
+/// (Exact to memory) and `negate_if`. Its `has_radix` says which transforms exist.
+template <class Form>
+class RingOf : public Ring {
+ public:
+  using Field = typename Form::Field;
+  using Real = typename Form::Real;
+  using Stored = typename Form::Stored;
+  using Exact = typename Field::Exact;
+  using Complex = arith::Complex<Real>;
+
+  [[nodiscard]] kernel::ir::Type lane_type() const final { return kernel::kTypeOf<Stored>; }
+  [[nodiscard]] bool conjugate_inverts() const final { return Field::kConjugateInverts; }
+
+  /// Each root is the product of two from short tables, which is far quicker than a series.
+  [[nodiscard]] std::vector<std::uint32_t> roots(std::span<const std::uint32_t> powers,
+                                                 std::uint32_t order,
+                                                 std::uint32_t divisor) const final {
+    const auto step = static_cast<std::uint32_t>(std::sqrt(order)) + 1;
+    const Exact scale = Exact{1} / static_cast<Exact>(divisor);
+    std::vector<arith::Complex<Exact>> low;
+    std::vector<arith::Complex<Exact>> high;
+    for (std::uint32_t i = 0; i < step; ++i) {
+      low.push_back(Field::root(i, order) * scale);
+      high.push_back(Field::root(std::uint64_t{i} * step, order));
+    }
+    std::vector<Stored> entries;
+    entries.reserve(2 * powers.size());
+    for (const std::uint32_t power : powers) {
+      const auto& a = low[power % step];
+      const auto& b = high[power / step];
+      entries.push_back(Form::entry(a.re * b.re - a.im * b.im));
+      entries.push_back(Form::entry(a.re * b.im + a.im * b.re));
+    }
+    return as_words(entries);
+  }
+
+  [[nodiscard]] Element load(const kernel::RawArray& array, const kernel::Index& index,
+                             const kernel::Caching& caching) const final {
+    const auto lanes = kernel::In<Stored>{array}.template load<2>(index, caching);
+    return wrap({Form::loaded(lanes[0]), Form::loaded(lanes[1])});
+  }
+
+  void store(const kernel::RawArray& array, const kernel::Index& index, const Element& value,
+             const kernel::Caching& caching) const final {
+    const Complex z = unwrap(value);
+    kernel::Array<Stored>{array}.template store<2>(
+        index, {Form::storable(z.re), Form::storable(z.im)}, caching);
+  }
+
+  [[nodiscard]] Element multiply(const Element& a, const Element& b) const final {
+    return wrap(unwrap(a) * unwrap(b));
+  }
+
+  [[nodiscard]] Element conjugate_if(const Bool& condition, const Element& a) const final {
+    return {a.re, Form::wrap(Form::negate_if(condition, Form::unwrap(a.im)))};
+  }
+
+  [[nodiscard]] Element combine(const Element& a, const Element& b, const Bool& subtract,
+                                std::uint32_t scale) const final {
+    const Complex z = unwrap(b);
+    const Complex term{Form::negate_if(subtract, z.re), Form::negate_if(subtract, z.im)};
+    return wrap((unwrap(a) + term) * Field::template constant<Real>(static_cast<Exact>(scale)));
+  }
+
+  void dft(Elements& values, Direction direction) const final {
+    with_radix(values.size(), [&]<int kRadix>() {
+      arith::Values<Real, kRadix> x;
+      std::ranges::transform(values, x.begin(), unwrap);
+      x = direction == Direction::kForward ? arith::dft<Field, Direction::kForward>(x)
+                                           : arith::dft<Field, Direction::kInverse>(x);
+      std::ranges::transform(x, values.begin(), wrap);
+    });
+  }
+
+  void pointwise(PartnerLines& a, const PartnerLines* b, const Element& quarter_root) const final {
+    std::vector<Complex> roots;
+    with_radix(a.x.size(), [&]<int kRadix>() {
+      const auto all = arith::times_each_root<Field, kRadix>(unwrap(quarter_root));
+      roots.assign(all.begin(), all.end());
+    });
+    const auto at = [](const PartnerLines& lines, std::size_t j) {
+      return arith::Partners<Real>{unwrap(lines.x[j]), unwrap(lines.y[j])};
+    };
+    for (std::size_t j = 0; j < roots.size(); ++j) {
+      const Complex factor = arith::pair_factor<Field>(roots[j]);
+      const auto product = b == nullptr ? square_partners(at(a, j), factor)
+                                        : multiply_partners(at(a, j), at(*b, j), factor);
+      a.x[j] = wrap(product.x);
+      a.y[j] = wrap(product.y);
+    }
+  }
+
+ protected:
+  static Element wrap(const Complex& z) { return {Form::wrap(z.re), Form::wrap(z.im)}; }
+  static Complex unwrap(const Element& z) { return {Form::unwrap(z.re), Form::unwrap(z.im)}; }
+
+  static std::vector<std::uint32_t> as_words(const std::vector<Stored>& entries) {
+    std::vector<std::uint32_t> words(entries.size() * sizeof(Stored) / sizeof(std::uint32_t));
+    std::memcpy(words.data(), entries.data(), entries.size() * sizeof(Stored));
+    return words;
+  }
+
+ private:
+  template <class Body>
+  static void with_radix(std::size_t radix, const Body& body) {
+    bool found = false;
+    arith::unrolled<kRadices.size()>([&](auto index) {
+      constexpr int kRadix = kRadices[decltype(index)::value];
+      if constexpr (Form::has_radix(kRadix)) {
+        if (radix == kRadix) {
+          body.template operator()<kRadix>();
+          found = true;
+        }
+      }
+    });
+    if (!found) {
+      throw kernel::Misuse{"The ring has no transform of this length."};
+    }
+  }
+};
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,159 @@
+#include "engine/gpu/row_pass.h"
+
+#include <bit>
+
+#include "engine/gpu/data_layout.h"
+#include "engine/gpu/status.h"
+#include "engine/gpu/tile_feed.h"
+
+namespace lehmer::gpu {
+namespace {
+
+std::uint32_t unmirrored_part(const Ring& ring, std::uint32_t rows) {
+  return ring.conjugate_inverts() ? 1 : rows >> std::countr_zero(rows);
+}
+
+PartnerLines last_stage_forward(const Tile& tile, const Butterfly& butterfly) {
+  PartnerLines lines{tile.read(butterfly, 0), tile.read(butterfly, 1)};
+  tile.ring().dft(lines.x, Direction::kForward);
+  tile.ring().dft(lines.y, Direction::kForward);
+  return lines;
+}
+
+void last_stage_inverse(const Tile& tile, const Butterfly& butterfly, PartnerLines lines) {
+  tile.ring().dft(lines.x, Direction::kInverse);
+  tile.ring().dft(lines.y, Direction::kInverse);
+  tile.write(butterfly, lines.x, 0);
+  tile.write(butterfly, lines.y, 1);
+}
+
+Elements conjugate_partner(const Ring& ring, const Butterfly& butterfly, Elements values) {
+  for (Element& value : values) {
+    value = ring.conjugate_if(butterfly.line != 0U, value);
+  }
+  return values;
+}
+
+}  // namespace
+
+/// Of a task's own row (line 0) or of its partner (line 1).
+template <class Int>
+Int RowPass::frequency(const Int& task, const Int& line) const {
+  const Int own = task / unmirrored_;
+  const Int mirrored = own + line * (mirrored_ - own * 2U);
+  return (mirrored * unmirrored_ + task % unmirrored_ * mirrored_) % (mirrored_ * unmirrored_);
+}
+
+std::vector<std::uint32_t> RowPass::task_frequencies() const {
+  std::vector<std::uint32_t> frequencies;
+  for (std::uint32_t task = 0; task < tasks(); ++task) {
+    frequencies.push_back(frequency(task, 0U));
+  }
+  return frequencies;
+}
+
+RowPass::RowPass(const Job& job, std::size_t ring)
+    : job_{&job},
+      briefs_{ring == 0},
+      unmirrored_{unmirrored_part(*job.rings[ring], job.plan.row_count())},
+      mirrored_{job.plan.row_count() / unmirrored_},
+      transform_{job.rings[ring], job.plan.rows, true,
+                 Twist{task_frequencies(), job.plan.pair_count()}, tables_},
+      row_roots_{tables_.add_roots(
+          *transform_.ring, tasks(), job.plan.pair_count(),
+          [this](std::uint32_t task) { return frequency(task, 0U); }, 4)},
+      column_roots_{tables_.add_roots(
+          *transform_.ring, transform_.layout.frequency_step(), job.plan.rows.length(),
+          [this](std::uint32_t butterfly) { return transform_.layout.frequency(butterfly); })} {}
+
+TracedKernel RowPass::product(bool two_factors) const {
+  const Plan& plan = job_->plan;
+  const Ring& ring = *transform_.ring;
+  const TileLayout& layout = transform_.layout;
+  const DataLayout data_layout{plan};
+  const std::size_t last = layout.last_stage();
+
+  const auto body = [&](Group& group, Feed feed_kind) {
+    const RawArray tables = declare_tables(group);
+    const RawArray data = group.output<std::uint32_t>().raw();
+    const Status status{group};
+    const KeptColumns kept{group};
+    const Bool lucas_lehmer = group.scalar<std::uint32_t>() != 0U;
+    const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(),
+                    tables};
+    const GlobalMap map = [&](const U32& task, const Butterfly& butterfly, std::uint32_t j) {
+      const std::uint32_t band = j * layout.stride(0);
+      return GlobalAccess{
+          data_layout.in_row(frequency(task, butterfly.line), butterfly.low.value(), band),
+          kept.contains(band)};
+    };
+    const auto forward = [&](TileFeed& source, const U32& task) {
+      source.begin(task);
+      tile.forward([&](const Butterfly& b) { return conjugate_partner(ring, b, source.take(b)); },
+                   task);
+    };
+
+    TileFeed feed{group, tile, 0, data, map, feed_kind, tasks()};
+    feed.for_each_task([&](const U32& task) {
+      std::vector<PartnerLines> other;
+      if (two_factors) {
+        TileFeed other_feed{group, tile,      0,      group.input<std::uint32_t>().raw(),
+                            map,   feed_kind, tasks()};
+        forward(other_feed, task);
+        for (const Butterfly& butterfly : tile.butterflies(last)) {
+          other.push_back(last_stage_forward(tile, butterfly));
+        }
+        group.barrier();
+      }
+      forward(feed, task);
+      tile.for_each(last, [&](const Butterfly& butterfly) {
+        const Index index{group.item(), butterfly.round * group.size()};
+        const Element root =
+            ring.multiply(load_root(ring, tables, row_roots_, task, Direction::kForward),
+                          load_root(ring, tables, column_roots_, index, Direction::kForward));
+        PartnerLines lines = last_stage_forward(tile, butterfly);
+        ring.pointwise(lines, two_factors ? &other[butterfly.round] : nullptr, root);
+        last_stage_inverse(tile, butterfly, std::move(lines));
+      });
+      const auto finish = [&](const Butterfly& butterfly, Elements values) {
+        const Bool is_copy = (butterfly.line != 0U) & (task / unmirrored_ * 2U % mirrored_ == 0U);
+        group.when(!is_copy, [&] {
+          feed.store(butterfly, conjugate_partner(ring, butterfly, std::move(values)));
+        });
+      };
+      tile.inverse(finish, task, [&](const Butterfly& butterfly) { feed.release(butterfly); });
+    });
+    if (briefs_) {
+      status.brief(lucas_lehmer, job_->words, plan.column_count());
+    }
+  };
+  return trace_pass(two_factors ? "multiply" : "square", *job_, plan.rows, !two_factors, tasks(),
+                    body);
+}
+
+TracedKernel RowPass::combine() const {
+  const Plan& plan = job_->plan;
+  const Ring& ring = *transform_.ring;
+  const std::uint32_t elements = DataLayout{plan}.elements();
+  const auto body = [&](Group& group, Feed) {
+    const RawArray data = group.output<std::uint32_t>().raw();
+    const Status status{group};
+    const Bool subtract = group.scalar<std::uint32_t>() != 0U;
+    const RawArray other = group.input<std::uint32_t>().raw();
+    const U32 index = group.index() * group.size() + group.item();
+    // The carry step divides by the factor that the row transforms would have brought.
+    group.when(index < elements, [&] {
+      ring.store(data, index,
+                 ring.combine(ring.load(data, index, {}), ring.load(other, index, {}), subtract,
+                              plan.column_count()),
+                 {});
+    });
+    if (briefs_) {
+      status.brief(false, job_->words, plan.column_count());
+    }
+  };
+  return trace_pass("combine", *job_, plan.rows, false,
+                    (elements + plan.rows.items - 1) / plan.rows.items, body);
+}
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/gpu/tables.h"
+#include "engine/gpu/tile_layout.h"
+#include "kernel/group.h"
+
+namespace lehmer::gpu {
+
+using kernel::Group;
+using kernel::Index;
+using kernel::RawArray;
+
+/// The twiddles between two passes: position c of tile row i is multiplied by
+/// root(frequencies[i] c, order) before the transform.
+struct Twist {
+  std::vector<std::uint32_t> frequencies;
+  std::uint32_t order;
+};
+
+/// One pass's transform in one ring: its layout and its tables.
+struct TileTransform {
+  TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan& pass, bool joins_lines,
+                const std::optional<Twist>& twist, Tables& tables);
+
+  [[nodiscard]] std::uint32_t local_bytes() const {
+    return layout.elements() * ring->element_bytes();
+  }
+
+  std::shared_ptr<const Ring> ring;
+  TileLayout layout;
+  std::vector<RootTable> twiddles;  ///< For each stage but the last.
+  /// The twist, split by the first stage's digit and by the digits below it.
+  RootTable twist_high;
+  RootTable twist_low;
+};
+
+/// What one item does in one round of a stage.
+struct Butterfly {
+  std::size_t stage;
+  std::uint32_t round;
+  Bool active;  ///< An idle item has the indices of a busy one, so it may read but not write.
+  Index address;
+  U32 line;
+  Index low;
+  U32 frequency;  ///< In the last stage.
+};
+
+/// The table entries that a butterfly's twiddles are made of.
+struct Twiddles {
+  Elements low;   ///< Powers 1 and up.
+  Elements high;  ///< Multiples of low.size() + 1.
+  std::optional<Element> twist_low;
+};
+
+/// A TileTransform inside a kernel that is being traced. Passes bring the values of the first and
+/// the last stage themselves, from global memory or from other work that is fused with them.
+class Tile {
+ public:
+  Tile(Group& group, const TileTransform& transform, RawArray local, RawArray tables);
+
+  [[nodiscard]] const Ring& ring() const { return *transform_->ring; }
+  [[nodiscard]] const TileLayout& layout() const { return transform_->layout; }
+  [[nodiscard]] const RawArray& local() const { return local_; }
+
+  /// One for each round.
+  [[nodiscard]] std::vector<Butterfly> butterflies(std::size_t stage) const;
+  /// Runs the body for each round, in the items that are active.
+  void for_each(std::size_t stage, const std::function<void(const Butterfly&)>& body) const;
+
+  /// `line` counts only where an item takes all lines.
+  [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j,
+                           std::uint32_t line = 0) const;
+  [[nodiscard]] Elements read(const Butterfly& butterfly, std::uint32_t line = 0) const;
+  void write(const Butterfly& butterfly, const Elements& values, std::uint32_t line = 0) const;
+
+  /// Transforms and twiddles values that came from outside, then does the inner stages. After that,
+  /// the last stage may read. `source` is called in active items only.
+  void forward(const std::function<Elements(const Butterfly&)>& source,
+               const std::optional<U32>& twist_row = {}) const;
+  /// Once the last stage has written: the inner stages, then the first, whose values go to `sink`.
+  /// `vacated` hears as soon as the first stage has read a butterfly's slots.
+  void inverse(const std::function<void(const Butterfly&, Elements)>& sink,
+               const std::optional<U32>& twist_row = {},
+               const std::function<void(const Butterfly&)>& vacated = {}) const;
+
+ private:
+  [[nodiscard]] Twiddles fetch(const Butterfly& butterfly, Direction direction,
+                               const std::optional<U32>& twist_row) const;
+  void apply(const Twiddles& twiddles, Elements& values) const;
+  void twist(Elements& values, const std::optional<U32>& twist_row, Direction direction) const;
+  void exchange_after(std::size_t stage) const;
+
+  Group* group_;
+  const TileTransform* transform_;
+  RawArray local_;
+  RawArray tables_;
+};
+
+}  // namespace lehmer::gpu

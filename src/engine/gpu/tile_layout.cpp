@@ -1,0 +1,89 @@
+#include "engine/gpu/tile_layout.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
+
+namespace lehmer::gpu {
+namespace {
+
+/// Local memory serves this many bytes at once, from 32 banks, on NVIDIA's and AMD's cards.
+constexpr std::uint32_t kBankBytes = 128;
+constexpr std::uint32_t kMostBanks = 32;
+/// The pattern of conflicts repeats well within this many butterflies.
+constexpr std::uint32_t kSampledButterflies = 160;
+
+}  // namespace
+
+TileLayout::TileLayout(PassPlan pass, bool joins_lines, std::uint32_t element_bytes)
+    : pass_{std::move(pass)},
+      joins_lines_{joins_lines},
+      banks_{kBankBytes / element_bytes},
+      length_{pass_.length()},
+      pads_(last_stage()) {
+  for (std::uint32_t stride = length_; const std::uint32_t stage_radix : pass_.radices) {
+    stride /= stage_radix;
+    strides_.push_back(stride);
+  }
+  choose_padding();
+}
+
+void TileLayout::choose_padding() {
+  const auto cost = [this] {
+    double total = 0;
+    for (std::size_t stage = 0; stage <= last_stage(); ++stage) {
+      const bool is_inner = stage != 0 && stage != last_stage();
+      total += bank_load(stage) * (is_inner ? 2 : 1);
+    }
+    return total + 0.5 * elements() / (length_ * pass_.lines);
+  };
+  // Coordinate descent: the pads barely interact, and trying all mixtures would slow the planner.
+  double best = cost();
+  for (std::size_t stage = pads_.size(); stage-- > 0;) {
+    std::uint32_t chosen = 0;
+    for (pads_[stage] = 1; pads_[stage] < banks_; ++pads_[stage]) {
+      if (const double candidate = cost(); candidate < best) {
+        best = candidate;
+        chosen = pads_[stage];
+      }
+    }
+    pads_[stage] = chosen;
+  }
+}
+
+double TileLayout::bank_load(std::size_t stage) const {
+  const std::uint32_t count = std::min(butterflies(stage), kSampledButterflies);
+  std::uint32_t accesses = 0;
+  std::uint32_t cycles = 0;
+  for (std::uint32_t first = 0; first < count; first += banks_, ++accesses) {
+    std::array<std::uint32_t, kMostBanks> hits{};
+    for (std::uint32_t butterfly = first; butterfly < std::min(first + banks_, count);
+         ++butterfly) {
+      ++hits.at(address(stage, butterfly) % banks_);
+    }
+    cycles += std::ranges::max(hits);
+  }
+  return static_cast<double>(cycles) / accesses;
+}
+
+bool TileLayout::stays_in_subgroup(std::size_t stage) const {
+  std::vector<std::uint32_t> owners(elements());
+  for (const std::size_t side : {stage, stage + 1}) {
+    for (std::uint32_t butterfly = 0; butterfly < butterflies(side); ++butterfly) {
+      const std::uint32_t subgroup = butterfly % pass_.items / kernel::kSubgroupSize;
+      const std::uint32_t first = address(side, butterfly);
+      const std::uint32_t joined = pass_.lines / separate_lines(side);
+      for (std::uint32_t value = 0; value < radix(side) * joined; ++value) {
+        std::uint32_t& owner = owners[first + value / joined * pitch(side) + value % joined];
+        if (side != stage && owner != subgroup) {
+          return false;
+        }
+        owner = subgroup;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace lehmer::gpu

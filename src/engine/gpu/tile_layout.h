@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/gpu/plan.h"
+
+namespace lehmer::gpu {
+
+/// Where a tile's values lie in local memory, and which item takes which butterfly.
+///
+/// The transform is in place, by decimation in frequency: stage s combines the values that differ
+/// in digit s of their position, most significant first. An item writes only where it has read, so
+/// one barrier between two stages is enough. Lines are interleaved, and padding is found by
+/// simulating the memory banks. The index functions work on plain and on traced integers.
+class TileLayout {
+ public:
+  /// With `joins_lines`, an item of the last stage takes the same butterfly of every line.
+  TileLayout(PassPlan pass, bool joins_lines, std::uint32_t element_bytes);
+
+  [[nodiscard]] const PassPlan& pass() const { return pass_; }
+  [[nodiscard]] std::size_t last_stage() const { return pass_.radices.size() - 1; }
+  [[nodiscard]] std::uint32_t radix(std::size_t stage) const { return pass_.radices[stage]; }
+  /// The distance between a butterfly's values: in positions, and in local memory.
+  [[nodiscard]] std::uint32_t stride(std::size_t stage) const { return strides_[stage]; }
+  [[nodiscard]] std::uint32_t pitch(std::size_t stage) const { return padded(stride(stage)); }
+  /// Output j of a last-stage butterfly has frequency(butterfly) + j frequency_step().
+  [[nodiscard]] std::uint32_t frequency_step() const { return length_ / radix(last_stage()); }
+
+  [[nodiscard]] std::uint32_t butterflies(std::size_t stage) const {
+    return length_ / radix(stage) * separate_lines(stage);
+  }
+  [[nodiscard]] std::uint32_t rounds(std::size_t stage) const {
+    return (butterflies(stage) + pass_.items - 1) / pass_.items;
+  }
+  [[nodiscard]] std::uint32_t elements() const { return padded(length_ - 1) + pass_.lines; }
+
+  template <class Int>
+  [[nodiscard]] Int line(std::size_t stage, const Int& butterfly) const {
+    return butterfly % separate_lines(stage);
+  }
+  /// The digits below the stage's, which choose its twiddles.
+  template <class Int>
+  [[nodiscard]] Int low(std::size_t stage, const Int& butterfly) const {
+    return butterfly / separate_lines(stage) % stride(stage);
+  }
+  template <class Int>
+  [[nodiscard]] Int frequency(const Int& butterfly) const {
+    const Int index = butterfly / separate_lines(last_stage());
+    return pass_.compact ? index : reversed(index, false);
+  }
+  /// Where the butterfly's first value lies.
+  template <class Int>
+  [[nodiscard]] Int address(std::size_t stage, const Int& butterfly) const {
+    Int high = butterfly / (separate_lines(stage) * stride(stage));
+    if (pass_.compact && stage == last_stage()) {
+      high = reversed(high, true);
+    }
+    return padded(high * (stride(stage) * radix(stage)) + low(stage, butterfly)) +
+           line(stage, butterfly);
+  }
+
+  /// Whether every value stays within one subgroup between this stage and the next.
+  [[nodiscard]] bool stays_in_subgroup(std::size_t stage) const;
+  /// How many times longer the stage's accesses take than they would with no bank conflicts.
+  [[nodiscard]] double bank_load(std::size_t stage) const;
+
+ private:
+  [[nodiscard]] std::uint32_t separate_lines(std::size_t stage) const {
+    return joins_lines_ && stage == last_stage() ? 1 : pass_.lines;
+  }
+
+  template <class Int>
+  [[nodiscard]] Int padded(const Int& position) const {
+    Int result = position * pass_.lines;
+    for (std::size_t stage = 0; stage < pads_.size(); ++stage) {
+      result = pads_[stage] == 0 ? result : result + position / stride(stage) * pads_[stage];
+    }
+    return result;
+  }
+
+  /// Reverses the digits of all stages but the last; the first stage's comes in lowest or highest.
+  template <class Int>
+  [[nodiscard]] Int reversed(Int index, bool first_is_lowest) const {
+    Int result{0};
+    for (std::size_t i = 0; i < last_stage(); ++i) {
+      const std::uint32_t base = radix(first_is_lowest ? i : last_stage() - 1 - i);
+      result = result * base + (i + 1 == last_stage() ? index : index % base);
+      index = index / base;
+    }
+    return result;
+  }
+
+  void choose_padding();
+
+  PassPlan pass_;
+  bool joins_lines_;
+  std::uint32_t banks_;  ///< How many elements local memory serves at once.
+  std::uint32_t length_;
+  std::vector<std::uint32_t> strides_;
+  std::vector<std::uint32_t> pads_;  ///< Spare elements after each run of stride(stage) positions.
+};
+
+}  // namespace lehmer::gpu

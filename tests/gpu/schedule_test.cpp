@@ -1,0 +1,44 @@
+#include <gtest/gtest.h>
+
+#include "engine/contract.h"
+#include "engine/gpu/gpu_engine.h"
+#include "engine/length_limits.h"
+#include "kernel/test_device.h"
+
+namespace lehmer::gpu {
+namespace {
+
+/// The plan, with all the features of the device under test.
+std::unique_ptr<GpuEngine> make_engine(std::string_view text, double bits_per_word) {
+  kernel::Device& device = kernel::test_device();
+  Plan plan = parse_plan(text).value();
+  plan.features = device.features();
+  const auto exponent = static_cast<Exponent>(bits_per_word * plan.transform().length) | 1U;
+  const auto blueprint = std::make_shared<Blueprint>(device, plan, exponent);
+  build_in_parallel(blueprint->all_kernels(), 2);
+  return std::make_unique<GpuEngine>(device, blueprint, 2);
+}
+
+struct Shape {
+  const char* plan;
+  double bits_per_word;
+};
+
+class Schedule : public testing::TestWithParam<Shape> {};
+
+TEST_P(Schedule, MatchesGmp) {
+  const auto engine = make_engine(GetParam().plan, GetParam().bits_per_word);
+  expect_matches_gmp(*engine);
+  expect_extreme_input_exact_or_caught(*engine);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Plans, Schedule,
+    testing::Values(Shape{"fp64 columns=4x3,w2,t6 rows=2x4,t6", 20.7},
+                    Shape{"fp64 columns=4x4x5,w4,t40,compact rows=3x2x4,t32 fused kept=1", 19.3},
+                    Shape{"fp64 columns=2x4x7,w2,t56,late rows=4x2x2,t8,early fused interleaved=2",
+                          9.1},
+                    Shape{"fp64 columns=3x2,w4,t8 middle=2x3,w4,t8 rows=6x2,t4 fused", 18.5}));
+
+}  // namespace
+}  // namespace lehmer::gpu
