@@ -1,0 +1,171 @@
+#include "algo/lucas_lehmer.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace lehmer {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr Register kValue{0};
+constexpr Register kOne{1};
+constexpr Register kScratch{2};
+
+/// These last iterations are computed twice.
+constexpr std::uint64_t kTail = 64;
+/// Resting this many times as long as a Jacobi check takes holds it to 2.5% of a core.
+constexpr double kJacobiRest = 40;
+/// Estimates: the Jacobi check until one has been timed, and reading a whole register.
+constexpr double kJacobiSecondsPerBit = 2.5e-7;
+constexpr double kReadSecondsPerBit = 3e-10;
+/// Undoing the shift on the device costs about this many iterations.
+constexpr double kUnshiftIterations = 60;
+
+/// value 2^bits modulo 2^p - 1.
+mpz_class rotate(const mpz_class& value, std::uint32_t bits, Exponent p) {
+  return reduce(value << bits, p);
+}
+
+Fault jacobi_fault() { return Fault{Fault::Kind::kJacobi, "The Jacobi check failed"}; }
+
+}  // namespace
+
+LucasLehmer::LucasLehmer(Supervisor& supervisor, std::uint32_t first_shift)
+    : supervisor_{supervisor},
+      p_{supervisor.exponent()},
+      first_shift_{first_shift},
+      jacobi_seconds_{kJacobiSecondsPerBit * p_} {}
+
+Snapshot LucasLehmer::start() const { return {.value = 4, .shift = first_shift_}; }
+
+CheckRhythm LucasLehmer::rhythm() const {
+  return {.usual_gap = length(), .last = length() - std::min(length(), kTail)};
+}
+
+bool LucasLehmer::restore(const Snapshot& snapshot) {
+  if (degenerate(snapshot.value, snapshot.iteration)) {
+    return false;
+  }
+  trusted_ =
+      snapshot.iteration < trusted_ ? snapshot.iteration : std::max(trusted_, snapshot.trusted);
+  if (wrong_from_ && (snapshot.iteration >= *wrong_from_ || !passes_jacobi(snapshot))) {
+    return false;
+  }
+  wrong_from_.reset();
+  iteration_ = snapshot.iteration;
+  shift_ = snapshot.shift;
+  Engine& engine = supervisor_.engine();
+  engine.set(kValue, rotate(snapshot.value, shift_, p_));
+  engine.set(kOne, 1);
+  return true;
+}
+
+std::uint64_t LucasLehmer::advance(std::uint64_t target) {
+  if (jacobi_ && jacobi_->ready_within(milliseconds{0}) && !collect_jacobi()) {
+    throw jacobi_fault();
+  }
+  supervisor_.engine().lucas_lehmer(kValue, target - iteration_, shift_);
+  shift_ = shift_after(shift_, target - iteration_, p_);
+  return iteration_ = target;
+}
+
+std::uint64_t LucasLehmer::res64(double seconds_per_iteration) {
+  if (kUnshiftIterations * seconds_per_iteration > kReadSecondsPerBit * p_) {
+    return low64(read_value());
+  }
+  Engine& engine = supervisor_.engine();
+  const std::uint32_t back = (p_ - shift_) % p_;
+  engine.copy(kScratch, kOne);
+  for (std::uint32_t bit = std::bit_floor(back); bit != 0; bit /= 2) {
+    engine.square(kScratch, 1);
+    if ((back & bit) != 0) {
+      engine.add(kScratch, kScratch);
+    }
+  }
+  engine.multiply(kScratch, kValue);
+  const std::uint64_t low = engine.res64(kScratch);
+  supervisor_.check();
+  const bool maybe_degenerate = low + 3 <= 5;  // -2 ends in ...fd, and 2 in ...02.
+  return maybe_degenerate ? low64(read_value()) : low;
+}
+
+Snapshot LucasLehmer::capture(bool /*check*/) {
+  Snapshot snapshot{
+      .iteration = iteration_, .value = read_value(), .shift = shift_, .trusted = trusted_};
+  snapshot.res64 = low64(snapshot.value);
+  return snapshot;
+}
+
+// The tail is done again from the anchor with another shift, and its last step on the host, so no
+// device can feign a prime by returning zeros.
+mpz_class LucasLehmer::finish(const Snapshot& anchor) {
+  mpz_class residue = read_value();
+  if (!passes_jacobi(anchor)) {
+    throw jacobi_fault();
+  }
+  const std::uint32_t other_shift = (anchor.shift + 1) % p_;
+  const std::uint64_t steps = length() - 1 - anchor.iteration;
+  Engine& engine = supervisor_.engine();
+  engine.set(kScratch, rotate(anchor.value, other_shift, p_));
+  engine.lucas_lehmer(kScratch, steps, other_shift);
+  const mpz_class before =
+      rotate(supervisor_.read(kScratch), p_ - shift_after(other_shift, steps, p_), p_);
+  if (reduce(before * before - 2, p_) != residue) {
+    throw Fault{residue == 0 ? Fault::Kind::kZeroed : Fault::Kind::kDamaged,
+                "Two runs of the last iterations disagreed"};
+  }
+  return residue;
+}
+
+std::vector<std::uint64_t> LucasLehmer::saving(const Snapshot& snapshot) {
+  if (!jacobi_ && !wrong_from_ && snapshot.iteration > trusted_ &&
+      since_jacobi_.seconds() >= kJacobiRest * jacobi_seconds_) {
+    jacobi_.emplace(p_, snapshot.iteration, snapshot.value);
+  }
+  return {trusted_, jacobi_ ? jacobi_->iteration() : trusted_};
+}
+
+// Each of 0, 1, -1, 2 and -2 leads to a fixed point, and zeroed memory leads to them.
+bool LucasLehmer::degenerate(const mpz_class& value, std::uint64_t iteration) const {
+  if (value == 0) {
+    return iteration != length();
+  }
+  return value <= 2 || mersenne(p_) - value <= 2;
+}
+
+mpz_class LucasLehmer::read_value() {
+  mpz_class value = rotate(supervisor_.read(kValue), p_ - shift_, p_);
+  if (degenerate(value, iteration_)) {
+    throw Fault{Fault::Kind::kZeroed, "The value collapsed, as it does after memory is zeroed"};
+  }
+  return value;
+}
+
+bool LucasLehmer::passes_jacobi(const Snapshot& snapshot) {
+  if (snapshot.iteration <= trusted_) {
+    return true;
+  }
+  if (!jacobi_ || jacobi_->iteration() != snapshot.iteration) {
+    jacobi_.emplace(p_, snapshot.iteration, snapshot.value);
+  }
+  while (!jacobi_->ready_within(milliseconds{100})) {
+    supervisor_.monitor().stop_if_requested();
+  }
+  return collect_jacobi();
+}
+
+bool LucasLehmer::collect_jacobi() {
+  const bool passed = jacobi_->passed();
+  if (passed) {
+    trusted_ = jacobi_->iteration();
+  } else {
+    wrong_from_ = jacobi_->iteration();
+  }
+  jacobi_seconds_ = jacobi_->seconds();
+  since_jacobi_ = {};
+  jacobi_.reset();
+  return passed;
+}
+
+}  // namespace lehmer
