@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/transform.h"
+#include "io/assignment.h"
+
+namespace lehmer {
+
+constexpr const char* kVersion = LEHMER_VERSION;
+
+struct ProofSummary {
+  int power = 0;
+  std::string md5;
+};
+
+/// A finished, checked test.
+struct Result {
+  Assignment assignment;
+  /// LL: u_(p-2). PRP: the Fermat residue. Cert: the last value.
+  mpz_class residue{};
+  bool prime = false;
+  std::uint32_t shift = 0;
+  ErrorCounts errors{};
+  Transform transform{};
+  std::optional<ProofSummary> proof{};
+};
+
+/// Who ran it. Empty names are left out of a result line.
+struct Origin {
+  std::string user;
+  std::string uid;
+};
+
+/// Prime95's eight hex digits of saturating counters.
+std::string error_code(const ErrorCounts& errors);
+
+/// One line of JSON for PrimeNet, without its ending.
+std::string result_line(const Result& result, const Origin& origin);
+
+}  // namespace lehmer
