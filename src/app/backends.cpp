@@ -1,0 +1,121 @@
+#include "app/backends.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <thread>
+#include <utility>
+
+#include "engine/exact_engine.h"
+#include "engine/failure.h"
+#include "kernel/discovery.h"
+
+namespace lehmer {
+namespace {
+
+class ExactBackend final : public Backend {
+ public:
+  [[nodiscard]] std::string id() const override { return "cpu"; }
+  [[nodiscard]] std::string name() const override { return "GMP"; }
+  std::unique_ptr<Engine> make_engine(const EngineRequest& request) override {
+    return make_exact_engine(request.exponent, request.registers);
+  }
+};
+
+/// The pool's folder, or the user's, so that a new working folder starts warm. A launcher's sandbox
+/// may allow only the working folder.
+[[maybe_unused]] fs::path kernel_cache(const Options& options) {
+  const fs::path local = options.pool / "kernel-cache";
+  const char* const caches = std::getenv("XDG_CACHE_HOME");
+  const char* const home = std::getenv("HOME");
+  const bool has_caches = caches != nullptr && *caches != '\0';
+  if (!options.pool.empty() || (!has_caches && home == nullptr)) {
+    return local;
+  }
+  const fs::path shared = (has_caches ? fs::path{caches} : fs::path{home} / ".cache") / "lehmer";
+  std::error_code error;
+  fs::create_directories(shared, error);
+  return error ? local : shared;
+}
+
+class PlacedBackend final : public Backend {
+ public:
+  PlacedBackend(Placement placement, const Options& options, int sharers, Notify notify)
+      : placement_{std::move(placement)},
+        options_{options},
+        sharers_{sharers},
+        notify_{std::move(notify)} {}
+
+  [[nodiscard]] std::string id() const override { return on_cpu() ? "cpu" : device().id(); }
+  [[nodiscard]] std::string name() const override {
+    return inner_ ? inner_->name() : on_cpu() ? "CPU" : device().name;
+  }
+
+  std::unique_ptr<Engine> make_engine(const EngineRequest& request) override {
+    if (!placement_.remark.empty()) {
+      notify_(std::exchange(placement_.remark, ""));
+    }
+    while (true) {
+      const bool fresh = !inner_;
+      try {
+        if (fresh) {
+          inner_ = open();
+        }
+        auto engine = inner_->make_engine(request);
+        settled_ = true;
+        return engine;
+      } catch (const EngineLost&) {
+        inner_.reset();
+        throw;
+      } catch (const Failure& failure) {
+        if (failure.status() != Exit::kNoUsableDevice) {
+          throw;
+        }
+        inner_.reset();
+        if (fresh && !take_next_route(failure)) {
+          throw;
+        }
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] bool on_cpu() const { return route_ == placement_.routes.size(); }
+  [[nodiscard]] const kernel::DeviceInfo& device() const { return placement_.routes[route_]; }
+
+  bool take_next_route(const Failure& failure) {
+    if (settled_ || route_ + 1 >= placement_.routes.size() + (placement_.or_cpu ? 1 : 0)) {
+      return false;
+    }
+    ++route_;
+    notify_(fmt::format("Using {} instead. {}", id(), failure.what()));
+    return true;
+  }
+
+  [[nodiscard]] std::unique_ptr<Backend> open() const {
+    if (on_cpu()) {
+      return std::make_unique<ExactBackend>();
+    }
+    throw Failure{Exit::kNoUsableDevice, "This build has no GPU engine.", "Use -d cpu."};
+  }
+
+  Placement placement_;
+  const Options& options_;
+  int sharers_;
+  Notify notify_;
+  std::size_t route_ = 0;
+  /// The route has worked, so work never moves off it.
+  bool settled_ = false;
+  std::unique_ptr<Backend> inner_;
+};
+
+}  // namespace
+
+Inventory this_machine() { return Inventory{kernel::list_devices}; }
+
+std::unique_ptr<Backend> open_backend(const Placement& placement, const Options& options,
+                                      int sharers, Notify notify) {
+  return std::make_unique<PlacedBackend>(placement, options, sharers, std::move(notify));
+}
+
+}  // namespace lehmer

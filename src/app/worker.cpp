@@ -1,0 +1,285 @@
+#include "app/worker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+#include <map>
+#include <new>
+
+#include "app/backends.h"
+#include "app/job.h"
+#include "app/proving.h"
+#include "app/reporter.h"
+#include "io/text.h"
+#include "io/worktodo.h"
+
+namespace lehmer {
+namespace {
+
+std::string join(const std::vector<std::string>& parts) {
+  std::string text;
+  for (const std::string& part : parts) {
+    text += (text.empty() ? "" : ", ") + part;
+  }
+  return text;
+}
+
+std::string verdict(const Result& result) {
+  const Assignment& work = result.assignment;
+  if (work.kind == TestKind::kCert) {
+    return fmt::format("The Cert of M{} is done.", work.exponent);
+  }
+  const char* const prime = work.kind == TestKind::kPrp ? "a probable prime" : "prime";
+  return fmt::format("{}M{} is {}.", work.factors.empty() ? "" : "The cofactor of ", work.exponent,
+                     result.prime ? prime : "composite");
+}
+
+std::unique_ptr<ProcessLock> try_lock_test(const Assignment& work) {
+  return ProcessLock::try_take(save_folder(work.kind, work.exponent) += ".lock");
+}
+
+Failure in_use(const fs::path& path) {
+  return {Exit::kFileError, fmt::format("Another worker or process is using {}.", path.string()),
+          "Let it finish, or work in another folder (-dir)."};
+}
+
+/// One test at a time on one device, with its own work file, results file and log.
+class Worker {
+ public:
+  Worker(int number, const Options& options, const Placement& placement, int sharers,
+         Console& console)
+      : options_{options},
+        layout_{number, options.pool},
+        schedule_{options.schedule},
+        reporter_{console, layout_, number == 0 ? options.fraction_file : fs::path{}},
+        backend_{open_backend(placement, options, sharers,
+                              [this](const std::string& line) { reporter_.notice(line); })},
+        origin_{options.user, placement.routes.empty() ? "" : unique_id(placement.routes[0])},
+        worktodo_{layout_.worktodo(), reporter_} {
+    if (origin_.uid.empty()) {
+      origin_.uid = (options.dir / "").parent_path().filename().string();
+    }
+  }
+
+  Exit run() {
+    try {
+      if (layout_.worker == 0 && !options_.ignored.empty()) {
+        reporter_.notice("Ignoring options that only PRPLL needs: " + join(options_.ignored));
+      }
+      if (options_.command == Command::kVerify) {
+        verify();
+      } else if (options_.job) {
+        do_one(*options_.job);
+      } else {
+        do_queue();
+      }
+      reporter_.end();
+    } catch (const Stopped&) {
+      reporter_.notice(options_.command == Command::kVerify ? "Stopped before the verdict."
+                                                            : "Stopped; the work is saved.");
+      reporter_.end();
+    } catch (const Failure& failure) {
+      return give_up(failure);
+    } catch (const std::bad_alloc&) {
+      return give_up({Exit::kNoUsableDevice, "The host ran out of memory.",
+                      "Close other programs, or run fewer workers."});
+    }
+    return Exit::kFinished;
+  }
+
+ private:
+  Exit give_up(const Failure& failure) {
+    reporter_.end();
+    reporter_.fail(failure.what());
+    return failure.status();
+  }
+
+  void verify() {
+    const ProofFile proof{options_.proof_to_verify};
+    reporter_.begin(proof.header().shape.exponent, *backend_);
+    verify_proof_file(proof, options_, *backend_, reporter_);
+  }
+
+  void do_one(const Assignment& work) {
+    const auto lock = try_lock_test(work);
+    if (!lock) {
+      throw in_use(save_folder(work.kind, work.exponent));
+    }
+    const EndingJournal journal{layout_, options_.keep, reporter_, work};
+    if (const auto earlier = journal.resume(); earlier && earlier->assignment.same_work(work)) {
+      reporter_.notice(earlier->result_line);
+    } else {
+      end(journal, test(work));
+    }
+  }
+
+  void do_queue() {
+    const auto lock = ProcessLock::try_take(layout_.worktodo().replace_extension("lock"));
+    if (!lock) {
+      throw in_use(layout_.worktodo());
+    }
+    const EndingJournal journal{layout_, options_.keep, reporter_};
+    journal.resume();
+    drop_from_pool();
+    while (schedule_.iterations != 0) {
+      const std::vector<WorkLine> lines = worktodo_.read();
+      if (const WorkLine* const line = choose(lines)) {
+        do_line(journal, *line);
+      } else if (!take_from_pool()) {
+        report_refusals(lines);
+        return;
+      }
+    }
+  }
+
+  void do_line(const EndingJournal& journal, const WorkLine& line) {
+    reporter_.stop_if_requested();
+    const auto lock = try_lock_test(*line.assignment);
+    if (!lock) {
+      refuse(line.text,
+             in_use(save_folder(line.assignment->kind, line.assignment->exponent)).what());
+      return;
+    }
+    std::optional<Result> result;
+    try {
+      result = test(*line.assignment);
+    } catch (const Failure& failure) {
+      if (failure.status() != Exit::kBadInput) {
+        throw;
+      }
+      reporter_.end();
+      refuse(line.text, failure.what());
+      return;
+    }
+    result->assignment.id = worktodo_.current_id(result->assignment);
+    end(journal, *result);
+  }
+
+  /// Certs come first, as the server waits for them.
+  const WorkLine* choose(const std::vector<WorkLine>& lines) {
+    const auto rank = [&](const WorkLine* line) {
+      return std::pair{line->assignment->kind != TestKind::kCert,
+                       options_.smallest_first ? line->assignment->exponent : 0};
+    };
+    const WorkLine* best = nullptr;
+    for (const WorkLine& line : lines) {
+      if (!line.assignment) {
+        refuse(line.text, line.refusal);
+      } else if (!refusals_.contains(line.text) && (best == nullptr || rank(&line) < rank(best))) {
+        best = &line;
+      }
+    }
+    return best;
+  }
+
+  void refuse(const std::string& text, const std::string& reason) {
+    if (refusals_.emplace(text, reason).second) {
+      reporter_.notice(fmt::format("Skipping and keeping the line {}. {}", quote(text), reason));
+    }
+  }
+
+  void report_refusals(const std::vector<WorkLine>& left) {
+    const std::string file = layout_.worktodo().string();
+    if (left.empty()) {
+      reporter_.notice(fmt::format("No work is left in {}.", file));
+      return;
+    }
+    throw Failure{Exit::kBadInput,
+                  fmt::format("Lines left in {} that cannot be run: {}; the first is {}.", file,
+                              left.size(), quote(left[0].text)),
+                  refusals_.at(left[0].text)};
+  }
+
+  bool take_from_pool() {
+    // If the last line taken could not be run here, the rest of the pool may fare no better.
+    if (options_.pool.empty() || refusals_.contains(taken_from_pool_)) {
+      return false;
+    }
+    return Worktodo{layout_.pool_worktodo(), reporter_}.give_to(
+        worktodo_, [&](const std::vector<WorkLine>& lines) {
+          const WorkLine* const line = choose(lines);
+          taken_from_pool_ = line == nullptr ? "" : line->text;
+          return line;
+        });
+  }
+
+  /// A process that was killed while it took a line from the pool has left it in both files.
+  void drop_from_pool() {
+    if (options_.pool.empty()) {
+      return;
+    }
+    const std::vector<WorkLine> own = worktodo_.read();
+    const Worktodo pool{layout_.pool_worktodo(), reporter_};
+    for (const WorkLine& line : pool.read()) {
+      if (line.assignment && std::ranges::count(own, line.text, &WorkLine::text) != 0) {
+        pool.remove(*line.assignment);
+      }
+    }
+  }
+
+  Result test(const Assignment& work) {
+    reporter_.begin(work.exponent, *backend_);
+    if (!work.ignored.empty()) {
+      reporter_.notice("The line also asks for what is not done here: " + join(work.ignored));
+    }
+    Result result = run_job(work, options_, schedule_, *backend_, reporter_);
+    if (schedule_.iterations) {
+      *schedule_.iterations -= work.length() - reporter_.first_iteration();
+    }
+    return result;
+  }
+
+  /// The result is shown first, so that not even a full disk hides it.
+  void end(const EndingJournal& journal, const Result& result) {
+    const Assignment& work = result.assignment;
+    const Ending ending{
+        .assignment = work,
+        .result_line = result_line(result, origin_),
+        .proof_name = result.proof ? proof_name(work.exponent, result.proof->power) : "",
+        .prime = result.prime && work.factors.empty()};
+    reporter_.notice(ending.result_line);
+    reporter_.notice(verdict(result));
+    journal.end(ending);
+    reporter_.finished();
+    reporter_.end();
+  }
+
+  const Options& options_;
+  Layout layout_;
+  Schedule schedule_;
+  Reporter reporter_;
+  std::unique_ptr<Backend> backend_;
+  Origin origin_;
+  Worktodo worktodo_;
+  /// The reason for each line that was refused.
+  std::map<std::string, std::string> refusals_;
+  std::string taken_from_pool_;
+};
+
+}  // namespace
+
+Exit run_workers(const Options& options, Console& console) {
+  Inventory inventory = this_machine();
+  const std::vector<Placement> placements = place(inventory, options.devices);
+  if (options.job || options.command == Command::kVerify) {
+    return Worker{0, options, placements.front(), 1, console}.run();
+  }
+  std::vector<std::future<Exit>> workers;
+  for (const Placement& placement : placements) {
+    for (int copy = 0; copy < options.workers; ++copy) {
+      workers.push_back(
+          std::async(std::launch::async, [&, number = static_cast<int>(workers.size())] {
+            return Worker{number, options, placement, options.workers, console}.run();
+          }));
+    }
+  }
+  Exit status = Exit::kFinished;
+  for (std::future<Exit>& worker : workers) {
+    const Exit own = worker.get();
+    status = status == Exit::kFinished ? own : status;
+  }
+  return status;
+}
+
+}  // namespace lehmer
