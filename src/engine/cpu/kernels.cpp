@@ -1,0 +1,341 @@
+// Compiled once for each instruction set. Nothing here may leave an inline function of another
+// namespace out of line: the linker could hand that copy to a processor that cannot run it.
+#include "engine/cpu/kernels.h"
+
+#include "arith/carry.h"
+#include "arith/dft.h"
+#include "arith/float_field.h"
+#include "arith/pointwise.h"
+#include "engine/cpu/vector.h"
+
+namespace lehmer::cpu::LEHMER_CPU_TARGET {
+
+struct Width {
+  Vector base;
+  Vector inverse_base;
+};
+
+/// Exact for any integer below 2^52 in size.
+LEHMER_INLINE arith::Split<Vector> split(const Vector& value, const Width& width) {
+  const Vector carry = -arith::round_product<double>(value, width.inverse_base).negated;
+  return {fma(-carry, width.base, value), carry};
+}
+
+namespace {
+
+using arith::Direction;
+using arith::Fp64;
+using arith::unrolled;
+
+template <int kCount>
+using Cells = arith::Values<Vector, kCount>;
+
+/// Keeps the hot part of a Lookahead in registers.
+class Prefetcher {
+ public:
+  LEHMER_INLINE explicit Prefetcher(Lookahead& state)
+      : state_{state}, next_{state.next}, piece_end_{state.piece_end} {}
+  Prefetcher(const Prefetcher&) = delete;
+  Prefetcher& operator=(const Prefetcher&) = delete;
+  LEHMER_INLINE ~Prefetcher() {
+    state_.next = next_;
+    state_.piece_end = piece_end_;
+  }
+
+  /// Asks for two cells.
+  LEHMER_INLINE void step() {
+    if (next_ == piece_end_) {
+      if (state_.later_pieces == 0) {
+        return;
+      }
+      --state_.later_pieces;
+      piece_end_ += state_.pitch;
+      next_ = piece_end_ - state_.piece_size;
+    }
+    constexpr std::size_t kLine = kCacheLine / sizeof(double);
+    unrolled<2 * kCellSize / kLine>(
+        [&](auto line) LEHMER_INLINE_LAMBDA { __builtin_prefetch(next_ + line * kLine, 0, 2); });
+    next_ += 2 * kCellSize;
+  }
+
+ private:
+  Lookahead& state_;
+  const double* next_;
+  const double* piece_end_;
+};
+
+LEHMER_INLINE Cell broadcast(const Twiddles& twiddles, int leg) {
+  return {Vector{twiddles.re[leg]}, Vector{twiddles.im[leg]}};
+}
+
+template <Direction kDirection, std::size_t kRadix>
+LEHMER_INLINE Cells<kRadix> dft(const std::array<Cell, kRadix>& x) {
+  if constexpr (kRadix == 1) {
+    return x;
+  } else {
+    return arith::dft<Fp64, kDirection>(x);
+  }
+}
+
+/// Splits a polynomial modulo z^(radix n) - w^radix into its remainders modulo the factors
+/// z^n - w root(leg, radix), or joins them. `twiddle(leg)` is w^leg.
+template <Direction kDirection, int kRadix, class Read, class Twiddle, class Write>
+LEHMER_INLINE void butterfly(const Read& read, const Twiddle& twiddle, const Write& write) {
+  constexpr bool kForward = kDirection == Direction::kForward;
+  Cells<kRadix> x;
+  unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+    x[leg] = kForward && leg > 0 ? read(leg) * twiddle(leg) : read(leg);
+  });
+  x = dft<kDirection>(x);
+  unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+    write(leg, !kForward && leg > 0 ? x[leg] * conjugate(twiddle(leg)) : x[leg]);
+  });
+}
+
+/// Where the blocks of a sweep are read or written.
+template <class Double, bool kConjugatesUpperLegs>
+struct Place {
+  Double* data;
+  std::size_t leg_stride;
+
+  template <int kRadix>
+  [[nodiscard]] LEHMER_INLINE static Cell as_stored(int leg, const Cell& value) {
+    return kConjugatesUpperLegs && leg >= kRadix - kRadix / 2 ? conjugate(value) : value;
+  }
+};
+
+template <Direction kDirection, int kRadix, class Source, class Target>
+LEHMER_INLINE void run_sweep(const Sweep& sweep, Source source, Target target, Lookahead& ahead) {
+  Prefetcher prefetcher{ahead};
+  const std::size_t leg_size = sweep.leg_size;
+  const Twiddles* const end = sweep.twiddles + sweep.blocks;
+  for (const Twiddles* twiddles = sweep.twiddles; twiddles != end; ++twiddles) {
+    for (std::size_t i = 0; i != leg_size; i += kCellSize) {
+      prefetcher.step();
+      butterfly<kDirection, kRadix>(
+          [&](int leg) LEHMER_INLINE_LAMBDA {
+            return Source::template as_stored<kRadix>(
+                leg, load_cell(source.data + leg * source.leg_stride + i));
+          },
+          [&](int leg) LEHMER_INLINE_LAMBDA { return broadcast(*twiddles, leg); },
+          [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA {
+            store(Target::template as_stored<kRadix>(leg, value),
+                  target.data + leg * target.leg_stride + i);
+          });
+    }
+    source.data += kRadix * source.leg_stride;
+    target.data += kRadix * target.leg_stride;
+  }
+}
+
+using InTile = Place<double, false>;
+
+template <Direction kDirection, int kRadix>
+void in_place(const Sweep& sweep, Lookahead& ahead) {
+  const InTile tile{sweep.data, sweep.leg_size};
+  run_sweep<kDirection, kRadix>(sweep, tile, tile, ahead);
+}
+
+template <int kRadix>
+void scatter(const Sweep& sweep, double* rows, std::size_t pitch, Lookahead& ahead) {
+  run_sweep<Direction::kForward, kRadix>(sweep, InTile{sweep.data, sweep.leg_size},
+                                         Place<double, true>{rows, pitch}, ahead);
+}
+
+template <int kRadix>
+void gather(const Sweep& sweep, const double* rows, std::size_t pitch, Lookahead& ahead) {
+  run_sweep<Direction::kInverse, kRadix>(sweep, Place<const double, true>{rows, pitch},
+                                         InTile{sweep.data, sweep.leg_size}, ahead);
+}
+
+using Group = Cells<kProductRadix>;
+
+/// Where the cell lies that, once transposed, is this leg of every block of a group.
+constexpr std::size_t group_offset(int leg) {
+  return leg % kLanes * 2 * kProductRadix + leg / kLanes * kCellSize;
+}
+
+LEHMER_INLINE Group finish_forward(const double* source, const Group& twiddles) {
+  Group x;
+  unrolled<kProductRadix>(
+      [&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = load_cell(source + group_offset(leg)); });
+  transpose(x);
+  butterfly<Direction::kForward, kProductRadix>(
+      [&](int leg) LEHMER_INLINE_LAMBDA { return x[leg]; },
+      [&](int leg) LEHMER_INLINE_LAMBDA { return twiddles[leg]; },
+      [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA { x[leg] = value; });
+  return x;
+}
+
+LEHMER_INLINE void start_inverse(Group x, const Group& twiddles, double* target) {
+  butterfly<Direction::kInverse, kProductRadix>(
+      [&](int leg) LEHMER_INLINE_LAMBDA { return x[leg]; },
+      [&](int leg) LEHMER_INLINE_LAMBDA { return twiddles[leg]; },
+      [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA { x[leg] = value; });
+  transpose(x);
+  unrolled<kProductRadix>([&](auto leg)
+                              LEHMER_INLINE_LAMBDA { store(x[leg], target + group_offset(leg)); });
+}
+
+template <bool kSquare>
+void product(const Product& job, Lookahead& ahead) {
+  Prefetcher prefetcher{ahead};
+  for (std::size_t group = 0; group != job.groups; ++group) {
+    const std::size_t at = group * kProductRadix * kCellSize;
+    Group twiddles;
+    unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+      twiddles[leg] = load_cell(job.lane_twiddles + leg * kCellSize) *
+                      broadcast(job.group_twiddles[group], leg);
+    });
+    std::array<Group, kSquare ? 2 : 4> x;
+    for (std::size_t row = 0; row != x.size(); ++row) {
+      prefetcher.step();
+      x[row] = finish_forward((row < 2 ? job.rows[row] : job.factor_rows[row - 2]) + at, twiddles);
+    }
+    const Cell quarter_root = twiddles[1] * Vector{0.25};
+    unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+      const Cell factor =
+          arith::pair_factor<Fp64>(arith::rotate<Fp64, leg, kProductRadix>(quarter_root));
+      arith::Partners<Vector> pair{x[0][leg], x[1][leg]};
+      if constexpr (kSquare) {
+        pair = square_partners(pair, factor);
+      } else {
+        pair = multiply_partners(pair, {x[2][leg], x[3][leg]}, factor);
+      }
+      x[0][leg] = pair.x;
+      x[1][leg] = pair.y;
+    });
+    for (std::size_t row = 0; row != 2; ++row) {
+      prefetcher.step();
+      start_inverse(x[row], twiddles, job.rows[row] + at);
+    }
+  }
+}
+
+struct Checks {
+  Vector round_off{0.0};
+  /// Of the coefficients. One operation per word bounds them all and keeps any NaN.
+  Vector sum_of_squares{0.0};
+};
+
+/// Unweights, rounds, carries and weights the words of one cell.
+LEHMER_INLINE Cell carry_cell(const Cell& x, const Weight& row, const Weight& column,
+                              const double* pattern, double* carries, Checks& checks) {
+  const auto part = [pattern](PatternPart name, int half)
+                        LEHMER_INLINE_LAMBDA { return load(pattern + (2 * name + half) * kLanes); };
+  const Vector inverse = Vector{row.inverse} * Vector{column.inverse};
+  const auto low = arith::round_product<double>(x.re, inverse * part(kInverseWeight, 0));
+  const auto high = arith::round_product<double>(x.im, inverse * part(kInverseWeight, 1));
+  checks.round_off = max(checks.round_off, max(abs(low.error), abs(high.error)));
+  checks.sum_of_squares =
+      fma(low.negated, low.negated, fma(high.negated, high.negated, checks.sum_of_squares));
+
+  const arith::WordPair<Width> widths{{part(kBase, 0), part(kInverseBase, 0)},
+                                      {part(kBase, 1), part(kInverseBase, 1)}};
+  const auto out = arith::carry_out<Vector>({-low.negated, -high.negated}, widths);
+  const auto words = arith::carry_in(out.words, shift_in(load(carries), out.carry), widths.low);
+  store(out.carry, carries);
+
+  const Vector forward = Vector{row.forward} * Vector{column.forward};
+  return {words.low * (forward * part(kForwardWeight, 0)),
+          words.high * (forward * part(kForwardWeight, 1))};
+}
+
+template <int kRadix>
+CarryReport carry(const Carry& shared_job, Lookahead& ahead) {
+  const Carry job = shared_job;
+  const std::size_t leg_size = job.rows / kRadix * job.width * kCellSize;
+  Prefetcher prefetcher{ahead};
+  Checks checks;
+  Vector largest_sum{0.0};
+  Vector total{0.0};
+  for (std::size_t row = 0; row != job.rows / kRadix; ++row) {
+    for (std::size_t column = job.first_column; column != job.width; ++column) {
+      prefetcher.step();
+      const std::size_t index = row * job.width + column;
+      double* const cells = job.tile + index * kCellSize;
+      Cells<kRadix> x;
+      unrolled<kRadix>([&](auto leg)
+                           LEHMER_INLINE_LAMBDA { x[leg] = load_cell(cells + leg * leg_size); });
+      x = dft<Direction::kInverse>(x);
+      unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+        const std::size_t slot = row * kRadix + leg;
+        const std::size_t pattern = job.pattern_numbers[index * kRadix + leg];
+        x[leg] = carry_cell(x[leg], job.row_weights[slot], job.column_weights[column],
+                            job.patterns + pattern * kPatternParts * kCellSize,
+                            job.carries + slot * kLanes, checks);
+      });
+      x = dft<Direction::kForward>(x);
+      unrolled<kRadix>([&](auto leg)
+                           LEHMER_INLINE_LAMBDA { store(x[leg], cells + leg * leg_size); });
+    }
+    largest_sum = max(largest_sum, checks.sum_of_squares);
+    total = total + checks.sum_of_squares;
+    checks.sum_of_squares = Vector{0.0};
+  }
+  CarryReport report{0, 0};
+  double poison = 0;  // A maximum may drop a NaN, but a sum cannot.
+  for (int lane = 0; lane < kLanes; ++lane) {
+    report.round_off = __builtin_fmax(report.round_off, checks.round_off.raw[lane]);
+    report.square_bound = __builtin_fmax(report.square_bound, largest_sum.raw[lane]);
+    poison += total.raw[lane];
+  }
+  report.square_bound += 0 * poison;
+  return report;
+}
+
+void twist(const Twiddles* source, const Twiddles& excess, std::size_t count, Twiddles* target) {
+  for (int leg = 0; leg < kMaxRadix; leg += kLanes) {
+    const Cell small{load(excess.re + leg), load(excess.im + leg)};
+    for (std::size_t i = 0; i != count; ++i) {
+      const Cell root{load(source[i].re + leg), load(source[i].im + leg)};
+      const Cell twisted = root + root * small;
+      store(twisted.re, target[i].re + leg);
+      store(twisted.im, target[i].im + leg);
+    }
+  }
+}
+
+void conjugate_all(const double* source, std::size_t count, double* target) {
+  for (std::size_t i = 0; i != count; i += kCellSize) {
+    store(conjugate(load_cell(source + i)), target + i);
+  }
+}
+
+void combine(double* target, double a, const double* source, double b, std::size_t count) {
+  for (std::size_t i = 0; i != count; i += kLanes) {
+    store(fma(load(target + i), Vector{a}, load(source + i) * Vector{b}), target + i);
+  }
+}
+
+template <int kRadix>
+constexpr StageKernels kStage{in_place<Direction::kForward, kRadix>,
+                              in_place<Direction::kInverse, kRadix>, scatter<kRadix>,
+                              gather<kRadix>};
+
+}  // namespace
+
+extern const Kernels kKernels;
+constinit const Kernels kKernels{
+    .name = LEHMER_CPU_NAME,
+    .lanes = kLanes,
+    .fused = kFused,
+    .stages = {{{},
+                kStage<1>,
+                kStage<2>,
+                kStage<3>,
+                kStage<4>,
+                kStage<5>,
+                kStage<6>,
+                kStage<7>,
+                kStage<8>}},
+    .square = product<true>,
+    .multiply = product<false>,
+    .carry = carry<kCarryRadix>,
+    .carry_alone = carry<1>,
+    .twist = twist,
+    .conjugate = conjugate_all,
+    .combine = combine,
+};
+
+}  // namespace lehmer::cpu::LEHMER_CPU_TARGET

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+/// The inner loops, which are compiled once for each instruction set. The rest of the engine is
+/// compiled once, and takes the number of lanes as a value.
+///
+/// Data is a sequence of cells: the real parts of `lanes` neighbours, then their imaginary parts.
+/// Strides count doubles.
+namespace lehmer::cpu {
+
+inline constexpr int kMaxRadix = 8;
+/// The radix of the last stage of a row, which is fused with the pointwise product.
+inline constexpr int kProductRadix = 8;
+/// The radix of the first stage of a column, which is fused with the carry step, if it divides.
+inline constexpr int kCarryRadix = 4;
+inline constexpr std::size_t kCacheLine = 64;
+
+/// One factor for each leg of a butterfly. That of leg 0 is 1, and is not read.
+struct alignas(kCacheLine) Twiddles {
+  double re[kMaxRadix];
+  double im[kMaxRadix];
+};
+
+/// Memory that will be needed next, as equal pieces at a constant distance. Each butterfly asks
+/// for a little of it, so that the memory bus is busy all the while.
+struct Lookahead {
+  const double* next = nullptr;
+  const double* piece_end = nullptr;
+  std::ptrdiff_t piece_size = 0;
+  std::ptrdiff_t pitch = 0;
+  std::size_t later_pieces = 0;
+};
+
+/// One stage, in place, on consecutive blocks of `radix` legs.
+struct Sweep {
+  double* data;
+  std::size_t leg_size;
+  std::size_t blocks;
+  const Twiddles* twiddles;  ///< One for each block.
+};
+
+/// The last stage of a row pair, the product, and the way back, on groups of `lanes` blocks.
+struct Product {
+  std::array<double*, 2> rows;
+  std::array<const double*, 2> factor_rows;  ///< Not used in a square.
+  std::size_t groups;
+  const Twiddles* group_twiddles;
+  const double* lane_twiddles;  ///< A cell for each leg.
+};
+
+/// A weight and its inverse.
+struct Weight {
+  double forward;
+  double inverse;
+};
+
+/// The vectors of a pattern, which describes the words of a cell. Each comes twice: for the low
+/// words of the pairs, then for the high words.
+enum PatternPart { kInverseWeight, kForwardWeight, kBase, kInverseBase, kPatternParts };
+
+/// The first stage of some columns backwards, the carry step, and that stage forwards. Tables by
+/// row are in the order of use: all legs of one butterfly, then those of the next.
+struct Carry {
+  double* tile;
+  std::size_t rows;
+  std::size_t width;         ///< Cells in a row of the tile.
+  std::size_t first_column;  ///< The cells before this one are skipped.
+  const Weight* row_weights;
+  const Weight* column_weights;
+  const std::uint8_t* pattern_numbers;  ///< By butterfly, column and leg.
+  const double* patterns;
+  double* carries;  ///< A vector for each row. The last lane comes in, and is replaced.
+};
+
+struct CarryReport {
+  double round_off;
+  /// At least the square of the largest coefficient; not finite if one of them was not.
+  double square_bound;
+};
+
+struct StageKernels {
+  void (*forward)(const Sweep&, Lookahead&);
+  void (*inverse)(const Sweep&, Lookahead&);
+  /// The last stage of a column goes from the tile to rows that are `pitch` apart, or back. It
+  /// keeps its last radix / 2 legs conjugated there, as the row pass wants them.
+  void (*scatter)(const Sweep&, double* rows, std::size_t pitch, Lookahead&);
+  void (*gather)(const Sweep&, const double* rows, std::size_t pitch, Lookahead&);
+};
+
+struct Kernels {
+  const char* name;
+  int lanes;
+  bool fused;                                      ///< Whether a product and a sum round only once.
+  std::array<StageKernels, kMaxRadix + 1> stages;  ///< By radix.
+  void (*square)(const Product&, Lookahead&);
+  void (*multiply)(const Product&, Lookahead&);
+  CarryReport (*carry)(const Carry&, Lookahead&);
+  CarryReport (*carry_alone)(const Carry&, Lookahead&);  ///< With a first stage of radix 1.
+  /// target[i] = source[i] (1 + excess), leg by leg.
+  void (*twist)(const Twiddles* source, const Twiddles& excess, std::size_t count,
+                Twiddles* target);
+  void (*conjugate)(const double* source, std::size_t count, double* target);
+  /// target[i] = target[i] a + source[i] b.
+  void (*combine)(double* target, double a, const double* source, double b, std::size_t count);
+};
+
+/// The instruction sets that this processor runs, fastest first. The last has two lanes.
+std::vector<const Kernels*> supported_kernels();
+
+}  // namespace lehmer::cpu

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "engine/cpu/plan.h"
+
+/// A transform as a tree. Each stage splits every block into `radix` blocks, in place, so a block
+/// needs only one set of twiddles, and its children follow while it is still in the cache.
+namespace lehmer::cpu {
+
+struct Stage {
+  int radix;
+  std::size_t leg_size;            ///< In doubles.
+  std::vector<Twiddles> twiddles;  ///< One for each block.
+};
+
+/// Part of the work of one stage. The stage after the last is the turn from forwards to backwards.
+struct Step {
+  bool forward;
+  std::size_t stage;
+  std::size_t first_block;
+  std::size_t blocks;
+};
+
+/// root(leg k, n) - offset for each leg.
+Twiddles powers_of_root(std::size_t k, std::size_t n, int offset = 0);
+
+/// The frequency that each block holds after the stages.
+std::vector<std::size_t> block_frequencies(const Radices& radices);
+
+/// The stages that end in blocks of `last_size` doubles.
+std::vector<Stage> make_stages(const Radices& radices, std::size_t last_size);
+
+/// All stages forwards and backwards, depth first down to blocks of `cached_size` doubles.
+std::vector<Step> walk(const std::vector<Stage>& stages, std::size_t cached_size);
+
+}  // namespace lehmer::cpu

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "arith/complex.h"
+#include "arith/unrolled.h"
+
+/// Each instruction set has its own namespace, so that the linker never mixes their code.
+namespace lehmer::cpu::LEHMER_CPU_TARGET {
+
+inline constexpr int kLanes = LEHMER_CPU_LANES;
+
+/// A Real for the shared arithmetic. Sums and signs use the compiler's operators, because it folds
+/// a minus sign into the next operation, but not Highway's Neg.
+struct Vector {
+  using Raw = double __attribute__((vector_size(kLanes * sizeof(double))));
+
+  Vector() = default;
+  LEHMER_INLINE explicit Vector(Raw lanes) : raw{lanes} {}
+  LEHMER_INLINE explicit Vector(double value) : raw{value - Raw{}} {}
+
+  Raw raw;
+};
+
+LEHMER_INLINE Vector operator+(Vector a, Vector b) { return Vector{a.raw + b.raw}; }
+LEHMER_INLINE Vector operator-(Vector a, Vector b) { return Vector{a.raw - b.raw}; }
+LEHMER_INLINE Vector operator*(Vector a, Vector b) { return Vector{a.raw * b.raw}; }
+LEHMER_INLINE Vector operator-(Vector a) { return Vector{-a.raw}; }
+
+#if HWY_NATIVE_FMA && HWY_MAX_BYTES == 8 * LEHMER_CPU_LANES
+namespace hn = hwy::HWY_NAMESPACE;
+using Native = hn::Vec<hn::FixedTag<double, kLanes>>;
+inline constexpr bool kFused = true;
+
+LEHMER_INLINE Vector fma(Vector a, Vector b, Vector c) {
+  return Vector{hn::MulAdd(Native{a.raw}, Native{b.raw}, Native{c.raw}).raw};
+}
+LEHMER_INLINE Vector max(Vector a, Vector b) {
+  return Vector{hn::Max(Native{a.raw}, Native{b.raw}).raw};
+}
+LEHMER_INLINE Vector abs(Vector a) { return Vector{hn::Abs(Native{a.raw}).raw}; }
+#else
+// Highway 1.0 has no target for SSE2, nor for vectors wider than the processor's.
+inline constexpr bool kFused = false;
+
+LEHMER_INLINE Vector fma(Vector a, Vector b, Vector c) { return a * b + c; }
+LEHMER_INLINE Vector max(Vector a, Vector b) { return Vector{a.raw > b.raw ? a.raw : b.raw}; }
+LEHMER_INLINE Vector abs(Vector a) { return max(a, -a); }
+#endif
+
+using Cell = arith::Complex<Vector>;
+inline constexpr std::size_t kCellSize = 2 * kLanes;
+
+LEHMER_INLINE Vector load(const double* source) {
+  return Vector{*reinterpret_cast<const Vector::Raw*>(source)};
+}
+LEHMER_INLINE void store(Vector value, double* target) {
+  *reinterpret_cast<Vector::Raw*>(target) = value.raw;
+}
+LEHMER_INLINE Cell load_cell(const double* source) { return {load(source), load(source + kLanes)}; }
+LEHMER_INLINE void store(const Cell& value, double* target) {
+  store(value.re, target);
+  store(value.im, target + kLanes);
+}
+
+/// Lane i is lane kPick(i) of a followed by b.
+template <auto kPick>
+LEHMER_INLINE Vector shuffle(Vector a, Vector b) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) LEHMER_INLINE_LAMBDA {
+    return Vector{__builtin_shufflevector(a.raw, b.raw, kPick(kLane)...)};
+  }(std::make_integer_sequence<int, kLanes>{});
+}
+
+constexpr int lane_before(int lane) { return kLanes - 1 + lane; }
+
+/// The last lane of `before`, then all but the last of `current`.
+LEHMER_INLINE Vector shift_in(Vector before, Vector current) {
+  return shuffle<lane_before>(before, current);
+}
+
+template <int kBit, bool kUpper>
+constexpr int exchanged_lane(int lane) {
+  return ((lane & kBit) != 0 ? kLanes : 0) + (kUpper ? lane | kBit : lane & ~kBit);
+}
+
+/// Transposes each run of kLanes cells, by exchanging one bit of the two indices at a time.
+template <int kBit = 1, std::size_t kCount>
+LEHMER_INLINE void transpose(std::array<Cell, kCount>& cells) {
+  if constexpr (kBit < kLanes) {
+    arith::unrolled<kCount>([&](auto i) LEHMER_INLINE_LAMBDA {
+      if constexpr ((i & kBit) == 0) {
+        const Cell a = cells[i];
+        const Cell b = cells[i + kBit];
+        constexpr auto kLower = exchanged_lane<kBit, false>;
+        constexpr auto kUpper = exchanged_lane<kBit, true>;
+        cells[i] = {shuffle<kLower>(a.re, b.re), shuffle<kLower>(a.im, b.im)};
+        cells[i + kBit] = {shuffle<kUpper>(a.re, b.re), shuffle<kUpper>(a.im, b.im)};
+      }
+    });
+    transpose<2 * kBit>(cells);
+  }
+}
+
+}  // namespace lehmer::cpu::LEHMER_CPU_TARGET
