@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "cuda_api.h"
@@ -49,7 +50,39 @@ struct CudaMarker final : Marker {
 
 Pointer address(const Memory* memory) { return own<CudaMemory>(memory).pointer; }
 
-void enqueue(const Launch& launch, Stream* stream, bool is_behind_kernel) {
+/// The kernels at the end of a queue that may all be running at once.
+class Overlap {
+ public:
+  /// Adds a launch, and says whether it may start before the previous one has ended. Not if one of
+  /// its inputs is still being written: the compiler may move loads of those above the wait.
+  bool admit(const CudaProgram& program, const Launch& launch) {
+    const auto& parameters = program.parameters();
+    const auto buffer = [&](std::size_t i) { return std::get<const Memory*>(launch.arguments[i]); };
+    bool is_early = program.starts_early && !written_.empty();
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      if (parameters[i].kind == ir::Parameter::Kind::kInput && written_.contains(buffer(i))) {
+        is_early = false;
+      }
+    }
+    if (!is_early) {
+      end();
+    }
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      if (parameters[i].kind == ir::Parameter::Kind::kOutput) {
+        written_.insert(buffer(i));
+      }
+    }
+    return is_early;
+  }
+
+  /// What is queued next starts after all of them.
+  void end() { written_.clear(); }
+
+ private:
+  std::set<const Memory*> written_;
+};
+
+void enqueue(const Launch& launch, Stream* stream, Overlap& overlap) {
   const auto& program = own<CudaProgram>(launch.program);
   program.check(launch);
   std::vector<std::uint64_t> slots(launch.arguments.size());
@@ -69,7 +102,7 @@ void enqueue(const Launch& launch, Stream* stream, bool is_behind_kernel) {
   }
   EarlyLaunchAttribute early;
   LaunchConfig config{launch.groups, program.header().group_size, program.local_bytes, stream};
-  if (program.starts_early && is_behind_kernel) {
+  if (overlap.admit(program, launch)) {
     config.attributes = &early;
     config.attribute_count = 1;
   }
@@ -122,8 +155,7 @@ class CudaDevice final : public DriverDevice {
 
   void launch(const Launch& launch) override {
     enter();
-    enqueue(launch, stream_.get(), is_behind_kernel_);
-    is_behind_kernel_ = true;
+    enqueue(launch, stream_.get(), overlap_);
   }
 
   void submit(const Batch& batch) override {
@@ -144,7 +176,7 @@ class CudaDevice final : public DriverDevice {
   }
 
   std::unique_ptr<Marker> mark() override {
-    is_behind_kernel_ = false;
+    overlap_.end();
     auto marker = std::make_unique<CudaMarker>();
     marker->event = record_event();
     return marker;
@@ -187,7 +219,7 @@ class CudaDevice final : public DriverDevice {
   template <class Signature, class... Arguments>
   void queue(const Entry<Signature>& function, Arguments... arguments) {
     enter();
-    is_behind_kernel_ = false;
+    overlap_.end();
     call(function, arguments..., stream_.get());
   }
 
@@ -234,8 +266,9 @@ class CudaDevice final : public DriverDevice {
     call(api().capture_begin, stream, kRelaxedCapture);
     Graph* graph = nullptr;
     try {
+      Overlap overlap;
       for (const Launch& launch : launches) {
-        enqueue(launch, stream, &launch != launches.data());
+        enqueue(launch, stream, overlap);
       }
     } catch (...) {
       if (api().capture_end(stream, &graph) == 0) {
@@ -273,7 +306,7 @@ class CudaDevice final : public DriverDevice {
                          const std::scoped_lock unloading{capture_mutex_};
                          api().module_unload(done);
                        }};
-    call(api().module_function, &program->function, module, header.name.c_str());
+    call(api().module_function, &program->function, module, entry_name(header).c_str());
     if (program->local_bytes > info().local_bytes) {
       call(api().function_set, program->function, FunctionAttribute::kMaxDynamicShared,
            static_cast<int>(program->local_bytes));
@@ -310,7 +343,7 @@ class CudaDevice final : public DriverDevice {
   Owned<Stream> capture_stream_;
   /// Loading and freeing may synchronise the context, which would spoil a capture.
   std::mutex capture_mutex_;
-  bool is_behind_kernel_ = false;
+  Overlap overlap_;
 };
 
 }  // namespace

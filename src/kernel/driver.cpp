@@ -208,7 +208,7 @@ Features DriverDevice::probe_features() {
   std::vector<Trial> trials;
   for (const Feature feature : kAllFeatures) {
     if (candidates_.has(feature)) {
-      Probe probe = make_probe(feature, info_);
+      Probe probe = make_probe(feature, info_, {feature});
       std::string key = "verdict\n" + cache_key(recipe_for(probe.kernel));
       if (const std::optional<std::string> verdict = cache_.find(key)) {
         passed = *verdict == "right" ? passed.with(feature) : passed;
@@ -226,7 +226,10 @@ Features DriverDevice::probe_features() {
       passed = is_right ? passed.with(trial.probe.feature) : passed;
       cache_.store(trial.key, is_right ? "right" : "wrong");
     } catch (const BuildError&) {
-      cache_.store(trial.key, "refused");
+      // A compiler that has built nothing may be broken for now, so its word is not kept.
+      if (passed != Features{}) {
+        cache_.store(trial.key, "refused");
+      }
     } catch (const DeviceError&) {
       continue;  // It may be a passing lack of memory, so the verdict is not kept.
     }

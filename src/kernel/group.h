@@ -78,7 +78,8 @@ class Group {
                                       std::size_t scratch_count);
 
   /// With Feature::kEarlyLaunch, the kernel may start before the previous one has ended, and must
-  /// call this before it touches memory that any kernel writes.
+  /// call this before it touches memory that any kernel writes. It does not start early while one
+  /// of its inputs is being written, so declare what the previous kernel writes as an output.
   void await_previous_kernel();
   /// Lets the next kernel start, once every group has called this or ended.
   void release_next_kernel();

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <vector>
 
@@ -45,9 +44,14 @@ std::optional<SharedLibrary> try_to_load(const fs::path& path) {
   }
 }
 
-std::array<std::string, 3> option_list(int architecture) {
-  return {fmt::format("--gpu-architecture=sm_{}", architecture), "--fmad=false",
-          "--ptxas-options=-v"};
+std::vector<std::string> option_list(int architecture, int major) {
+  std::vector<std::string> options{fmt::format("--gpu-architecture=sm_{}", architecture),
+                                   "--fmad=false", "--ptxas-options=-v"};
+  // NVRTC's own cache would keep a second copy, and skip the assembler whose report is wanted.
+  if (major >= 13) {
+    options.emplace_back("--no-cache");
+  }
+  return options;
 }
 
 }  // namespace
@@ -126,7 +130,7 @@ std::string Nvrtc::version() const { return fmt::format("{}.{}", api_->major, ap
 
 std::string Nvrtc::options() const {
   std::string text;
-  for (const std::string& option : option_list(architecture_)) {
+  for (const std::string& option : option_list(architecture_, api_->major)) {
     text += (text.empty() ? "" : " ") + option;
   }
   return text;
@@ -136,7 +140,7 @@ Nvrtc::Output Nvrtc::compile(const std::string& source) const {
   Unit* unit = nullptr;
   api_->call(api_->create, &unit, source.c_str(), "kernel.cu", 0, nullptr, nullptr);
   const Owned<Unit> owner{unit, [this](Unit* done) { api_->destroy(&done); }};
-  const auto options = option_list(architecture_);
+  const auto options = option_list(architecture_, api_->major);
   std::vector<const char*> pointers;
   for (const std::string& option : options) {
     pointers.push_back(option.c_str());

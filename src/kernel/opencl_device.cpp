@@ -45,7 +45,8 @@ struct ClProgram final : DriverProgram {
       : DriverProgram{traced, usage}, program{std::move(built)}, kernel{new_kernel()} {}
 
   [[nodiscard]] Held<cl_kernel> new_kernel() const {
-    return create(api().kernel_create, api().kernel_release, program.get(), header().name.c_str());
+    return create(api().kernel_create, api().kernel_release, program.get(),
+                  entry_name(header()).c_str());
   }
 
   Held<cl_program> program;

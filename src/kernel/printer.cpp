@@ -35,6 +35,7 @@ class Printer {
   std::string print() && {
     text_ = spelling_->prelude;
     text_ += kernel_->uses(Type::kF64) ? spelling_->fp64_prelude : "";
+    text_ += kernel_->header.features != Features{} ? spelling_->features_prelude : "";
     print_signature();
     print_arrays();
     for (const Instruction& instruction : kernel_->instructions) {
@@ -74,8 +75,8 @@ class Printer {
       parameters.push_back(fmt::format("{} p{}", type, parameters.size()));
     }
     const ir::Extent& size = header.group_size;
-    text_ += fmt::format(fmt::runtime(spelling_->signature), header.name, size.x, size.y, size.z,
-                         size.total(), header.resident_groups);
+    text_ += fmt::format(fmt::runtime(spelling_->signature), entry_name(header), size.x, size.y,
+                         size.z, size.total(), header.resident_groups);
     text_ += fmt::format("({}) {{\n", fmt::join(parameters, ", "));
   }
 
@@ -145,11 +146,11 @@ class Printer {
     return lanes;
   }
 
-  [[nodiscard]] std::string stored_vector(const Instruction& store) const {
-    const std::string lanes = fmt::format("{}", fmt::join(stored_lanes(store), ", "));
-    return store.lanes == 1 ? lanes
-                            : fmt::format(fmt::runtime(spelling_->make_vector),
-                                          type_name(store.type, store.lanes), lanes);
+  [[nodiscard]] std::string vector_of(Type type, const std::vector<std::string>& lanes) const {
+    return lanes.size() == 1 ? lanes.front()
+                             : fmt::format(fmt::runtime(spelling_->make_vector),
+                                           type_name(type, static_cast<unsigned>(lanes.size())),
+                                           fmt::join(lanes, ", "));
   }
 
   /// A hinted or coherent vector access. It has an operand for each lane, so it fits no pattern.
@@ -160,13 +161,14 @@ class Printer {
     const bool stores = is_store(access.op);
     const bool hinted = !is_coherent(access.op);
 
+    // Lanes are loaded into scalars: not every compiler takes part of a vector as an output.
+    std::vector<std::string> values;
     std::vector<std::string> slots;
     std::vector<std::string> lanes;
     for (unsigned lane = 0; lane < access.lanes; ++lane) {
-      const std::string element = access.lanes == 1 ? result : result + '.' + kAxes.at(lane);
+      values.push_back(stores ? names_[access.operands[1 + lane]] : result + kAxes.at(lane));
       slots.push_back(fmt::format("%{}", lane));
-      lanes.push_back(fmt::format("\"{}{}\"({})", stores ? "" : "=", constraint,
-                                  stores ? names_[access.operands[1 + lane]] : element));
+      lanes.push_back(fmt::format("\"{}{}\"({})", stores ? "" : "=", constraint, values.back()));
     }
     const std::string data = fmt::format("{{{}}}", fmt::join(slots, ", "));
     const std::string address = fmt::format("[%{}]", access.lanes);
@@ -175,12 +177,16 @@ class Printer {
                     hinted ? "global.cg.L2::cache_hint" : "volatile.global",
                     access.lanes == 1 ? "" : fmt::format(".v{}", access.lanes),
                     is_float ? 'f' : 'b', is_wide ? 64 : 32);
-    return fmt::format(R"(asm volatile("{} {}, {}{};" :{} {}{} "l"({}){}{});)", opcode,
-                       stores ? address : data, stores ? data : address,
-                       hinted ? fmt::format(", %{}", access.lanes + 1) : "", stores ? ":" : "",
-                       fmt::join(lanes, ", "), stores ? "," : " :", pointer(access),
-                       hinted ? fmt::format(", \"l\"({})", names_[access.operands.back()]) : "",
-                       stores ? R"( : "memory")" : "");
+    const std::string statement = fmt::format(
+        R"(asm volatile("{} {}, {}{};" :{} {}{} "l"({}){}{});)", opcode, stores ? address : data,
+        stores ? data : address, hinted ? fmt::format(", %{}", access.lanes + 1) : "",
+        stores ? ":" : "", fmt::join(lanes, ", "), stores ? "," : " :", pointer(access),
+        hinted ? fmt::format(", \"l\"({})", names_[access.operands.back()]) : "",
+        stores ? R"( : "memory")" : "");
+    return stores ? statement
+                  : fmt::format("{{ {} {}; {} {} = {}; }}", type_name(access.type),
+                                fmt::join(values, ", "), statement, result,
+                                vector_of(access.type, values));
   }
 
   [[nodiscard]] std::string spell(const Instruction& instruction, const std::string& result) const {
@@ -192,12 +198,14 @@ class Printer {
     const auto operand = [&](std::size_t i) {
       return i < instruction.operands.size() ? names_[instruction.operands[i]] : std::string{};
     };
-    return fmt::format(fmt::runtime(pattern(op, dialect_)), operand(0), operand(1), operand(2),
-                       fmt::arg("result", result), fmt::arg("type", type_name(instruction.type)),
-                       fmt::arg("n", instruction.immediate),
-                       fmt::arg("axis", kAxes.at(instruction.immediate % kAxes.size())),
-                       fmt::arg("pointer", is_access(op) ? pointer(instruction) : ""),
-                       fmt::arg("vector", is_store(op) ? stored_vector(instruction) : ""));
+    return fmt::format(
+        fmt::runtime(pattern(op, dialect_)), operand(0), operand(1), operand(2),
+        fmt::arg("result", result), fmt::arg("type", type_name(instruction.type)),
+        fmt::arg("n", instruction.immediate),
+        fmt::arg("axis", kAxes.at(instruction.immediate % kAxes.size())),
+        fmt::arg("pointer", is_access(op) ? pointer(instruction) : ""),
+        fmt::arg("vector",
+                 is_store(op) ? vector_of(instruction.type, stored_lanes(instruction)) : ""));
   }
 
   void print_instruction(const Instruction& instruction) {
@@ -234,6 +242,8 @@ class Printer {
 };
 
 }  // namespace
+
+std::string entry_name(const ir::Header& header) { return header.name + "_kernel"; }
 
 std::string print(const ir::Kernel& kernel, Dialect dialect) {
   return Printer{kernel, dialect}.print();

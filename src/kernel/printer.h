@@ -11,6 +11,9 @@ enum class Dialect : std::uint8_t {
   kCuda,    ///< For NVRTC with --fmad=false. Local arrays share the launch's dynamic memory.
 };
 
+/// The kernel's name in its source, kept clear of keywords and built-in functions.
+std::string entry_name(const ir::Header& header);
+
 /// The kernel's source. Equal kernels give equal text.
 std::string print(const ir::Kernel& kernel, Dialect dialect);
 

@@ -148,7 +148,7 @@ std::vector<Word> tabulate(Word (*word)(Word)) {
 
 }  // namespace
 
-Probe make_probe(Feature feature, const DeviceInfo& device) {
+Probe make_probe(Feature feature, const DeviceInfo& device, Features traced_with) {
   const Method method = method_for(feature);
   const auto local_words =
       static_cast<Word>(std::max(device.local_bytes, device.large_local_bytes) / sizeof(Word));
@@ -160,7 +160,7 @@ Probe make_probe(Feature feature, const DeviceInfo& device) {
     const U32 item = group.item();
     method.kernel({group, input, output, item, group.index() * kItems + item, local_words});
   };
-  return {feature, trace({name, {kItems}, {feature}}, body), tabulate(method.expected)};
+  return {feature, trace({name, {kItems}, traced_with}, body), tabulate(method.expected)};
 }
 
 bool gives_right_answer(Device& device, const Program& program, const Probe& probe) {

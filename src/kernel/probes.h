@@ -14,7 +14,8 @@ struct Probe {
   std::vector<std::uint32_t> expected;
 };
 
-Probe make_probe(Feature feature, const DeviceInfo& device);
+/// Traced without its feature, a probe gives the same answer by the plain forms.
+Probe make_probe(Feature feature, const DeviceInfo& device, Features traced_with);
 
 /// Runs `program`, which was built from the probe's kernel.
 bool gives_right_answer(Device& device, const Program& program, const Probe& probe);

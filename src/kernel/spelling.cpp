@@ -15,6 +15,7 @@ constexpr Spelling kOpenCl{
     .spaces = {"__global ", "__local ", ""},
     .prelude = "#pragma OPENCL FP_CONTRACT OFF\n",
     .fp64_prelude = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    .features_prelude = "#define asm __asm\n",
     .restrict_keyword = "restrict",
     .signature = "__kernel __attribute__((reqd_work_group_size({1}, {2}, {3})))\nvoid {0}",
     .local_array = "__local {0} {1}[{2}] __attribute__((aligned(16)));",
@@ -34,6 +35,7 @@ constexpr Spelling kCuda{
         "  return to;\n"
         "}\n",
     .fp64_prelude = "",
+    .features_prelude = "",
     .restrict_keyword = "__restrict__",
     .signature = "extern \"C\" __global__ __launch_bounds__({4}, {5})\nvoid {0}",
     .local_array = "{0}* const {1} = ({0}*)(local_memory + {3});",

@@ -17,6 +17,8 @@ struct Spelling {
   std::array<std::string_view, 3> spaces;
   std::string_view prelude;
   std::string_view fp64_prelude;
+  /// For kernels traced with features. Strict OpenCL C has only `__asm`; NVRTC wants `asm`.
+  std::string_view features_prelude;
   std::string_view restrict_keyword;
   /// {0} name; {1}, {2}, {3} the group's extent; {4} its items; {5} the groups per compute unit.
   std::string_view signature;

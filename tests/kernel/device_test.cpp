@@ -1,0 +1,281 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <future>
+#include <iostream>
+#include <numeric>
+
+#include "cases.h"
+#include "kernel/driver.h"
+#include "kernel/nvrtc.h"
+#include "kernel/opencl_device.h"
+#include "kernel/probes.h"
+#include "kernel/shared_library.h"
+#include "test_device.h"
+
+namespace lehmer::kernel {
+namespace {
+
+using std::uint32_t;
+using Words = std::vector<uint32_t>;
+
+/// x = factor * x + term, in the order of the launches. Each group takes its x from the last
+/// launch's mirror image of it, so that a launch that ran too early would show.
+ir::Kernel affine_step(Features features) {
+  return trace({"affine_step", {64}, features}, [](Group& group) {
+    const auto source = group.input<uint32_t>();
+    const auto target = group.output<uint32_t>();
+    const U32 factor = group.scalar<uint32_t>();
+    const F32 term = group.scalar<float>();
+    const U32 item = group.index() * 64U + group.item();
+    group.release_next_kernel();
+    group.await_previous_kernel();
+    target.store(item, source[group.count() * 64U - 1U - item] * factor + bit_cast<uint32_t>(term));
+  });
+}
+
+TEST(Device, EveryOperationMeansWhatItDoesInCpp) {
+  Device& device = test_device();
+  std::vector<Features> sets{{}};
+  if (device.features() != Features{}) {
+    sets.push_back(device.features());
+  }
+  for (const Features features : sets) {
+    for (const Case& example : operation_cases()) {
+      SCOPED_TRACE(example.name + (features == Features{} ? "" : " with features"));
+      const ir::Kernel kernel = example.traced(features);
+      if (kernel.uses(ir::Type::kF64) && !device.info().has_fp64) {
+        EXPECT_THROW(device.build(kernel), BuildError);
+        continue;
+      }
+      const auto program = device.build(kernel);
+      const auto input = upload(device, example.input);
+      const auto output = upload(device, std::vector<std::byte>(example.expected.size()));
+      device.launch({program.get(), example.groups, {input.get(), output.get()}});
+      const auto answer = download<std::byte>(device, *output);
+      EXPECT_TRUE(answer == example.expected)
+          << "First at byte "
+          << std::ranges::mismatch(answer, example.expected).in1 - answer.begin();
+    }
+  }
+}
+
+TEST(Device, PassesScalarsOfEveryType) {
+  Device& device = test_device();
+  const auto program = device.build(trace({"scalars"}, [](Group& group) {
+    const auto out = group.output<std::uint64_t>();
+    out.store(0, convert<std::uint64_t>(group.scalar<std::int32_t>()));
+    out.store(1, convert<std::uint64_t>(group.scalar<std::int64_t>()));
+    out.store(2, convert<std::uint64_t>(group.scalar<uint32_t>()));
+    out.store(3, convert<std::uint64_t>(group.scalar<float>()));
+    out.store(4, group.scalar<std::uint64_t>());
+  }));
+  const std::vector<std::uint64_t> expected{~0ULL, ~0ULL << 40U, 4000000000, 7, 0x123456789abcdef0};
+  const auto out = device.allocate(sizeof(std::uint64_t) * expected.size());
+  device.launch({program.get(),
+                 {},
+                 {out.get(), -1, std::int64_t{-1} << 40U, 4000000000U, 7.5F, expected[4]}});
+  EXPECT_EQ(download<std::uint64_t>(device, *out), expected);
+}
+
+TEST(Device, RunsLaunchesAndBatchesInOrder) {
+  Device& device = test_device();
+  const auto program = device.build(affine_step(device.features()));
+  const uint32_t groups = device.info().is_gpu ? 1024 : 4;
+  Words expected(std::size_t{groups} * 64);
+  std::iota(expected.begin(), expected.end(), 0);
+  const auto even = upload(device, expected);
+  const auto odd = device.allocate(even->bytes());
+  // The first and third launch differ only in the sign of a zero.
+  const std::vector<Launch> launches{{program.get(), {groups}, {even.get(), odd.get(), 3U, 0.0F}},
+                                     {program.get(), {groups}, {odd.get(), even.get(), 5U, 1.0F}},
+                                     {program.get(), {groups}, {even.get(), odd.get(), 3U, -0.0F}},
+                                     {program.get(), {groups}, {odd.get(), even.get(), 5U, 1.0F}}};
+  const auto batch = device.record(launches);
+  const auto start = device.mark();
+  for (int round = 0; round < 25; ++round) {
+    for (const Launch& launch : launches) {
+      if (round % 2 == 1) {
+        device.launch(launch);
+      }
+      for (uint32_t& x : expected) {
+        x = x * std::get<uint32_t>(launch.arguments[2]) +
+            std::bit_cast<uint32_t>(std::get<float>(launch.arguments[3]));
+      }
+    }
+    if (round % 2 == 0) {
+      device.submit(*batch);
+    }
+  }
+  device.submit(*device.record({}));
+  const auto end = device.mark();
+  EXPECT_GT(device.seconds_between(*start, *end), 0);
+  EXPECT_TRUE(download<uint32_t>(device, *even) == expected);
+}
+
+TEST(Device, BuildsOnManyThreadsBesideOtherWork) {
+  Device& device = test_device();
+  std::vector<std::future<std::unique_ptr<Program>>> builds;
+  for (uint32_t number = 0; number < 4; ++number) {
+    builds.push_back(std::async(std::launch::async, [&device, number] {
+      return device.build(trace({"constant"}, [number](Group& group) {
+        group.output<uint32_t>().store(number, number + 1);
+      }));
+    }));
+  }
+  const auto out = upload(device, Words(builds.size()));
+  for (auto& build : builds) {
+    // The program and the batch are destroyed while their work is still queued.
+    const auto program = build.get();
+    device.submit(*device.record(std::array{Launch{program.get(), {}, {out.get()}}}));
+  }
+  EXPECT_EQ(download<uint32_t>(device, *out), (Words{1, 2, 3, 4}));
+}
+
+TEST(Device, TransfersFillsAndCopiesParts) {
+  Device& device = test_device();
+  const auto small = upload(device, Words{1, 2, 3, 4, 5});
+  const auto large = upload(device, Words(6, 9));
+  device.fill(*small, 4, 8, 0xabcdef01);
+  device.write(*small, 16, std::as_bytes(std::span<const uint32_t>{Words{7}}));
+  device.copy(*large, *small);
+  EXPECT_EQ(download<uint32_t>(device, *large), (Words{1, 0xabcdef01, 0xabcdef01, 4, 7, 9}));
+  Words part(2);
+  device.read(*large, 12, std::as_writable_bytes(std::span{part}));
+  EXPECT_EQ(part, (Words{4, 7}));
+}
+
+TEST(Device, RefusesWrongCalls) {
+  Device& device = test_device();
+  const auto program = device.build(affine_step({}));
+  const auto memory = device.allocate(256);
+  const Memory* const absent = nullptr;
+  const auto other = device.allocate(512);
+  std::vector<std::byte> bytes(8);
+  EXPECT_THROW(device.allocate(0), Misuse);
+  EXPECT_THROW(device.allocate(device.info().max_buffer_bytes + 1), OutOfMemory);
+  EXPECT_THROW(device.read(*memory, 252, bytes), Misuse);
+  EXPECT_THROW(device.write(*memory, ~std::size_t{0}, bytes), Misuse);
+  EXPECT_THROW(device.fill(*memory, 2, 4, 0), Misuse);
+  EXPECT_THROW(device.copy(*memory, *other), Misuse);
+  for (const Launch& launch : {Launch{}, Launch{program.get(), {}, {memory.get(), other.get(), 1U}},
+                               Launch{program.get(), {0}, {memory.get(), other.get(), 1U, 1.0F}},
+                               Launch{program.get(), {}, {memory.get(), other.get(), 1, 1.0F}},
+                               Launch{program.get(), {}, {memory.get(), 1U, 1U, 1.0F}},
+                               Launch{program.get(), {}, {memory.get(), absent, 1U, 1.0F}}}) {
+    EXPECT_THROW(device.launch(launch), Misuse);
+    EXPECT_THROW(device.record({&launch, 1}), Misuse);
+  }
+}
+
+TEST(Device, RefusesKernelsBeyondItsLimits) {
+  Device& device = test_device();
+  const DeviceInfo& info = device.info();
+  EXPECT_THROW(device.build(trace({"wide", {info.max_group_size + 1}}, [](Group&) {})), BuildError);
+  const auto hungry = [&](Group& group) { group.local<float>(info.local_bytes / 4 + 1); };
+  EXPECT_THROW(device.build(trace({"hungry"}, hungry)), BuildError);
+  try {
+    device.build(trace({"no name"}, [](Group&) {}));
+    ADD_FAILURE() << "The kernel built.";
+  } catch (const BuildError& error) {
+    EXPECT_NE(error.source.find("no name"), std::string::npos);
+    EXPECT_NE(error.log.find("error"), std::string::npos);
+    EXPECT_EQ(std::string_view{error.what()}.find('\n'), std::string::npos);
+  }
+}
+
+TEST(Device, RunsItsLargestGroupWithLimitedRegisters) {
+  Device& device = test_device();
+  const uint32_t items = std::min(device.info().max_group_size, 1024U);
+  const auto program = device.build(trace(
+      {"count", {items}, {}, 1}, [](Group& group) { group.output<uint32_t>().atomic_add(0, 1U); }));
+  const auto count = upload(device, Words{0});
+  device.launch({program.get(), {2}, {count.get()}});
+  EXPECT_EQ(download<uint32_t>(device, *count), Words{2 * items});
+  EXPECT_LE(program->usage().registers, 64U);
+}
+
+TEST(Device, OffersTheFeaturesOfItsKind) {
+  const DeviceInfo& info = test_device().info();
+  // Cards with this much local memory are sm_90 or later, and have every feature.
+  const bool has_all = info.large_local_bytes > std::size_t{200} << 10U;
+  std::cout << info.id() << ": " << info.name << ", " << info.driver << ", " << info.pci_address
+            << '\n';
+  for (const Feature feature : kAllFeatures) {
+    const bool is_offered = test_device().features().has(feature);
+    if (!info.vendor.starts_with("NVIDIA") ||
+        (feature == Feature::kEarlyLaunch && info.route != Route::kCuda)) {
+      EXPECT_FALSE(is_offered) << to_string(feature);
+    } else if (has_all) {
+      EXPECT_TRUE(is_offered) << to_string(feature);
+    }
+  }
+}
+
+TEST(Probes, ExpectWhatThePlainFormsGive) {
+  DeviceInfo small;
+  small.local_bytes = 8192;
+  for (const Feature feature : kAllFeatures) {
+    SCOPED_TRACE(to_string(feature));
+    Probe probe = make_probe(feature, small, {});
+    const auto program = test_device().build(probe.kernel);
+    EXPECT_TRUE(gives_right_answer(test_device(), *program, probe));
+    ++probe.expected.back();
+    EXPECT_FALSE(gives_right_answer(test_device(), *program, probe));
+  }
+}
+
+TEST(Discovery, SaysWhyADeviceIsAbsent) {
+  for (const Route route : {Route::kCuda, Route::kOpenCl}) {
+    std::vector<std::string> problems;
+    const bool has_devices = !list_devices(route, &problems).empty();
+    EXPECT_TRUE(has_devices || !problems.empty());
+    try {
+      open_device(route, 1000);
+      ADD_FAILURE() << "The device opened.";
+    } catch (const DeviceError& error) {
+      EXPECT_NE(std::string_view{error.what()}.find(problems.empty() ? ":1000" : problems[0]),
+                std::string::npos);
+    }
+  }
+  EXPECT_THROW(SharedLibrary{"no-such-library"}, DeviceError);
+}
+
+TEST(Nvidia, RegisterLimitLetsTheGroupsFit) {
+  const auto limit = [](uint32_t items, unsigned groups) {
+    return opencl::nvidia_register_limit({"", {items}, {}, groups});
+  };
+  EXPECT_EQ(limit(256, 1), 255U);
+  EXPECT_EQ(limit(256, 3), 80U);
+  EXPECT_EQ(limit(288, 1), 168U);
+  EXPECT_EQ(limit(288, 2), 96U);
+  EXPECT_EQ(limit(1024, 1), 64U);
+}
+
+TEST(Nvidia, NvrtcCompilesEveryOperation) {
+  std::vector<std::pair<Nvrtc, Features>> targets;
+  try {
+    Features all;
+    for (const Feature feature : kAllFeatures) {
+      all = all.with(feature);
+    }
+    targets = {{Nvrtc{90}, all}, {Nvrtc{75}, {}}};
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  EXPECT_THROW(Nvrtc{1}, DeviceError);
+  EXPECT_THROW(Nvrtc(90, 10), DeviceError);
+  for (const auto& [compiler, features] : targets) {
+    for (const Case& example : operation_cases()) {
+      SCOPED_TRACE(example.name);
+      const Nvrtc::Output output =
+          compiler.compile(print(example.traced(features), Dialect::kCuda));
+      EXPECT_TRUE(output.cubin.starts_with("\177ELF"));
+      EXPECT_GT(usage_in_log(output.log).registers, 0U);
+    }
+    EXPECT_THROW(static_cast<void>(compiler.compile("nonsense")), BuildError);
+  }
+}
+
+}  // namespace
+}  // namespace lehmer::kernel
