@@ -20,10 +20,16 @@ constexpr double kPatienceSeconds = 2;
 
 }  // namespace
 
+// Engines launch round numbers of squarings as prepared batches.
+std::uint64_t Pace::chunk() const {
+  constexpr std::uint64_t kRound = 100;
+  return chunk_ < kRound ? chunk_ : chunk_ / kRound * kRound;
+}
+
 void Pace::record(std::uint64_t iterations, double seconds) {
   if (seconds > 2 * kChunkSeconds) {
     chunk_ = std::max(iterations / 2, std::uint64_t{1});
-  } else if (seconds < kChunkSeconds / 2 && iterations == chunk_) {
+  } else if (seconds < kChunkSeconds / 2 && iterations == chunk()) {
     chunk_ *= 2;
   }
 }

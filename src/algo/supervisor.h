@@ -28,7 +28,7 @@ class Fault : public std::runtime_error {
 /// enough to answer a stop request at once.
 class Pace {
  public:
-  [[nodiscard]] std::uint64_t chunk() const { return chunk_; }
+  [[nodiscard]] std::uint64_t chunk() const;
   void record(std::uint64_t iterations, double seconds);
 
  private:

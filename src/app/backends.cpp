@@ -2,25 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <thread>
 #include <utility>
 
-#include "engine/exact_engine.h"
+#include "engine/cpu/cpu_backend.h"
 #include "engine/failure.h"
 #include "kernel/discovery.h"
 
 namespace lehmer {
 namespace {
-
-class ExactBackend final : public Backend {
- public:
-  [[nodiscard]] std::string id() const override { return "cpu"; }
-  [[nodiscard]] std::string name() const override { return "GMP"; }
-  std::unique_ptr<Engine> make_engine(const EngineRequest& request) override {
-    return make_exact_engine(request.exponent, request.registers);
-  }
-};
 
 /// The pool's folder, or the user's, so that a new working folder starts warm. A launcher's sandbox
 /// may allow only the working folder.
@@ -94,7 +85,8 @@ class PlacedBackend final : public Backend {
 
   [[nodiscard]] std::unique_ptr<Backend> open() const {
     if (on_cpu()) {
-      return std::make_unique<ExactBackend>();
+      const int threads = options_.threads != 0 ? options_.threads : usable_cpu_cores();
+      return make_cpu_backend(std::max(threads / sharers_, 1));
     }
     throw Failure{Exit::kNoUsableDevice, "This build has no GPU engine.", "Use -d cpu."};
   }
