@@ -36,7 +36,9 @@ SharedLibrary::SharedLibrary(std::string name)
 }
 
 SharedLibrary::Address SharedLibrary::find(const char* symbol) const {
-  return reinterpret_cast<Address>(dlsym(handle_, symbol));
+  // As with linking, a preloaded library comes first: tools such as Oclgrind work that way.
+  void* const preloaded = dlsym(RTLD_DEFAULT, symbol);
+  return reinterpret_cast<Address>(preloaded != nullptr ? preloaded : dlsym(handle_, symbol));
 }
 
 #endif

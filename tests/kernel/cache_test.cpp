@@ -92,6 +92,21 @@ TEST_F(Cache, ServesRebuildsAndTellsKernelsApart) {
   EXPECT_EQ(files().size(), 2U);
 }
 
+TEST_F(Cache, RebuildsAWholeEntryThatTheDriverRefuses) {
+  const DeviceInfo& info = test_device().info();
+  if (info.route != Route::kCuda && info.driver.find("PoCL") == std::string::npos) {
+    GTEST_SKIP() << "Some drivers crash on a binary that is not theirs.";
+  }
+  expect_stored(1, {folder});
+  const fs::path entry = files().at(0);
+  const std::string content = "\n" + std::string(256, '?');
+  const std::string seal = digest(entry.filename().string() + content);
+  std::ofstream{entry, std::ios::binary} << "kernel cache 1 " << seal << '\n' << content;
+  const std::uintmax_t refused_size = fs::file_size(entry);
+  expect_stored(1, {folder});
+  EXPECT_NE(fs::file_size(entry), refused_size);
+}
+
 TEST_F(Cache, MayBeUnwritable) {
   std::ofstream{folder} << "A file stands where the folder should.";
   expect_stored(1, {folder / "cache", folder / "dump"});
