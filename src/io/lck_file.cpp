@@ -14,12 +14,6 @@ constexpr std::string_view kMark = "lehmer";
 constexpr double kSecondsBeforeNotice = 5;
 constexpr double kSecondsToWaitForReading = 5;
 
-void write_mark(const fs::path& path, const char* mode) {
-  Output output{path, mode};
-  output.write(kMark);
-  output.flush();
-}
-
 bool has_mark(const fs::path& path) {
   std::string word;
   std::ifstream{path} >> word;
@@ -73,7 +67,9 @@ bool LckFile::try_take(Monitor& monitor, double waited) {
     return false;
   }
   // A link makes the lock appear with its mark already in it.
-  write_mark(guard_path_, "wb");
+  Output mark{guard_path_, "wb"};
+  mark.write(kMark);
+  mark.close_durably();
   std::error_code error;
   fs::create_hard_link(guard_path_, path_, error);
   if (error == std::errc::file_exists) {

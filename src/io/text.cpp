@@ -71,7 +71,7 @@ std::string to_lower(std::string_view text) {
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 120;
   std::string shown{text.substr(0, kLongest)};
-  std::ranges::replace_if(shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  std::ranges::replace_if(shown, [](unsigned char c) { return std::isprint(c) == 0; }, '?');
   return fmt::format("'{}{}'", shown, text.size() > kLongest ? "..." : "");
 }
 

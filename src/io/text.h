@@ -19,7 +19,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// Without a byte-order mark, or white space at either end.
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
-/// In quotes for a message: short, on one line, and free of control characters.
+/// In quotes for a message: short, and in printable ASCII.
 std::string quote(std::string_view text);
 /// Removes `prefix` if `text` starts with it.
 bool consume(std::string_view& text, std::string_view prefix);

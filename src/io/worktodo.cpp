@@ -59,7 +59,12 @@ std::vector<WorkLine> parse_work(std::string_view text) {
 }
 
 std::vector<WorkLine> Worktodo::read() const {
-  const LckFile lock{path_, Purpose::kRead, monitor_};
+  std::optional<LckFile> lock;
+  try {
+    lock.emplace(path_, Purpose::kRead, monitor_);
+  } catch (const Failure& failure) {
+    monitor_.notice(std::string{"Warning: reading the work file unlocked. "} + failure.what());
+  }
   return parse_work(read_text(path_));
 }
 
