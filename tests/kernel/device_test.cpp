@@ -81,7 +81,7 @@ TEST(Device, PassesScalarsOfEveryType) {
 TEST(Device, RunsLaunchesAndBatchesInOrder) {
   Device& device = test_device();
   const auto program = device.build(affine_step(device.features()));
-  const uint32_t groups = device.info().is_gpu ? 1024 : 4;
+  const uint32_t groups = 4 * device.info().compute_units;
   Words expected(std::size_t{groups} * 64);
   std::iota(expected.begin(), expected.end(), 0);
   const auto even = upload(device, expected);
