@@ -42,7 +42,7 @@ LEHMER_INLINE constexpr Complex<Real> operator*(const Complex<Real>& a, const Re
 
 template <class Real>
 LEHMER_INLINE constexpr Complex<Real> operator*(const Complex<Real>& a, const Complex<Real>& b) {
-  return {dot(a.re, b.re, -a.im, b.im), dot(a.re, b.im, a.im, b.re)};
+  return {dot(-a.im, b.im, a.re, b.re), dot(a.re, b.im, a.im, b.re)};
 }
 
 template <class Real>
@@ -52,7 +52,7 @@ LEHMER_INLINE constexpr Complex<Real> conjugate(const Complex<Real>& a) {
 
 template <class Real>
 LEHMER_INLINE constexpr Complex<Real> square(const Complex<Real>& a) {
-  return {dot(a.re, a.re, -a.im, a.im), (a.re + a.re) * a.im};
+  return {dot(-a.im, a.im, a.re, a.re), (a.re + a.re) * a.im};
 }
 
 /// a * b + c, for a real b.

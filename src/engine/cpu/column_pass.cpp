@@ -43,13 +43,12 @@ ColumnPass::ColumnPass(arith::WordLayout layout, const Plan& plan)
     }
   }
   const std::size_t tile_size = rows_ * tile_row_size_;
-  const std::size_t carries_size = rows_ * plan.lanes();
   for (int member = 0; member < plan.threads; ++member) {
-    Buffer memory{2 * (tile_size + carries_size)};
-    double* const first = memory.data();
-    double* const second = first + tile_size + carries_size;
+    Buffer memory{2 * (tile_size + rows_)};
+    double* const tiles = memory.data();
+    double* const carries = tiles + 2 * tile_size;
     workspaces_.push_back(
-        {std::move(memory), first, second, first + tile_size, second + tile_size, {}});
+        {std::move(memory), tiles, tiles + tile_size, carries, carries + rows_, {}});
   }
 }
 
@@ -58,7 +57,6 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
   Workspace& own = workspaces_[member];
   const Range share = team.share(tiles_, member);
   const std::size_t last = share.end - 1;
-  const std::size_t lanes = kernels_.lanes;
   const auto start_tile = [&](std::size_t tile, double* target, Lookahead& ahead) {
     gather(data, tile, target, ahead);
     if (subtracted_bit) {
@@ -67,14 +65,11 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
   };
 
   // What leaves a pair of words does not depend on what enters it. So the carries out of the
-  // share are known first, from a trial run on a copy of its last column of cells.
+  // share are known first, from its last column of cells.
   Lookahead ahead = lookahead(data, share.first);
   start_tile(last, own.last_tile, ahead);
-  for (std::size_t end = tile_row_size_; end <= rows_ * tile_row_size_; end += tile_row_size_) {
-    std::copy_n(own.last_tile + end - 2 * lanes, 2 * lanes, own.tile + end - 2 * lanes);
-  }
-  Carry trial = tables_.carry_job(last, own.tile, own.last_carries);
-  trial.first_column = trial.width - 1;
+  Carry trial = tables_.carry_job(last, own.last_tile, own.last_carries);
+  trial.only_send = true;
   run_carry(trial, own, ahead);
   team.meet();
 
@@ -82,7 +77,7 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
   const double* const sent = workspaces_[(member + team.size() - 1) % team.size()].last_carries;
   for (std::size_t row = 0; row < rows_; ++row) {
     const std::size_t sender = member != 0 ? row : (row == 0 ? rows_ : row) - 1;
-    own.carries[(tables_.slot(row) + 1) * lanes - 1] = sent[(tables_.slot(sender) + 1) * lanes - 1];
+    own.carries[tables_.slot(row)] = sent[tables_.slot(sender)];
   }
   for (std::size_t tile = share.first; tile <= last; ++tile) {
     ahead = tile < last ? lookahead(data, tile + 1) : Lookahead{};

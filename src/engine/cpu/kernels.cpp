@@ -17,7 +17,8 @@ struct Width {
 
 /// Exact for any integer below 2^52 in size.
 LEHMER_INLINE arith::Split<Vector> split(const Vector& value, const Width& width) {
-  const Vector carry = -arith::round_product<double>(value, width.inverse_base).negated;
+  const Vector rounder{arith::kRounder<double>};
+  const Vector carry = fma(value, width.inverse_base, rounder) - rounder;
   return {fma(-carry, width.base, value), carry};
 }
 
@@ -29,6 +30,9 @@ using arith::unrolled;
 
 template <int kCount>
 using Cells = arith::Values<Vector, kCount>;
+
+/// Up to this radix, the twiddles of a block fit in registers beside a butterfly.
+constexpr int kHeldRadix = (kRegisters - 2) / 4 + 1;
 
 /// Keeps the hot part of a Lookahead in registers.
 class Prefetcher {
@@ -110,6 +114,8 @@ LEHMER_INLINE void run_sweep(const Sweep& sweep, Source source, Target target, L
   const std::size_t leg_size = sweep.leg_size;
   const Twiddles* const end = sweep.twiddles + sweep.blocks;
   for (const Twiddles* twiddles = sweep.twiddles; twiddles != end; ++twiddles) {
+    Cells<kRadix> held;
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { held[leg] = broadcast(*twiddles, leg); });
     for (std::size_t i = 0; i != leg_size; i += kCellSize) {
       prefetcher.step();
       butterfly<kDirection, kRadix>(
@@ -117,7 +123,9 @@ LEHMER_INLINE void run_sweep(const Sweep& sweep, Source source, Target target, L
             return Source::template as_stored<kRadix>(
                 leg, load_cell(source.data + leg * source.leg_stride + i));
           },
-          [&](int leg) LEHMER_INLINE_LAMBDA { return broadcast(*twiddles, leg); },
+          [&](int leg) LEHMER_INLINE_LAMBDA {
+            return kRadix <= kHeldRadix ? held[leg] : broadcast(*twiddles, leg);
+          },
           [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA {
             store(Target::template as_stored<kRadix>(leg, value),
                   target.data + leg * target.leg_stride + i);
@@ -157,8 +165,9 @@ constexpr std::size_t group_offset(int leg) {
 
 LEHMER_INLINE Group finish_forward(const double* source, const Group& twiddles) {
   Group x;
-  unrolled<kProductRadix>(
-      [&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = load_cell(source + group_offset(leg)); });
+  unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+    x[leg] = in_register(load_cell(source + group_offset(leg)));
+  });
   transpose(x);
   butterfly<Direction::kForward, kProductRadix>(
       [&](int leg) LEHMER_INLINE_LAMBDA { return x[leg]; },
@@ -184,7 +193,7 @@ void product(const Product& job, Lookahead& ahead) {
     const std::size_t at = group * kProductRadix * kCellSize;
     Group twiddles;
     unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
-      twiddles[leg] = load_cell(job.lane_twiddles + leg * kCellSize) *
+      twiddles[leg] = in_register(load_cell(job.lane_twiddles + leg * kCellSize)) *
                       broadcast(job.group_twiddles[group], leg);
     });
     std::array<Group, kSquare ? 2 : 4> x;
@@ -212,76 +221,133 @@ void product(const Product& job, Lookahead& ahead) {
   }
 }
 
-struct Checks {
-  Vector round_off{0.0};
-  /// Of the coefficients. One operation per word bounds them all and keeps any NaN.
-  Vector sum_of_squares{0.0};
+/// The vectors that describe the words of one cell.
+struct Pattern {
+  const double* data;
+
+  [[nodiscard]] LEHMER_INLINE Vector part(PatternPart name, int half) const {
+    return load(data + (2 * name + half) * kLanes);
+  }
+  [[nodiscard]] LEHMER_INLINE Width width(int half) const {
+    return {part(kBase, half), part(kInverseBase, half)};
+  }
 };
 
-/// Unweights, rounds, carries and weights the words of one cell.
-LEHMER_INLINE Cell carry_cell(const Cell& x, const Weight& row, const Weight& column,
-                              const double* pattern, double* carries, Checks& checks) {
-  const auto part = [pattern](PatternPart name, int half)
-                        LEHMER_INLINE_LAMBDA { return load(pattern + (2 * name + half) * kLanes); };
-  const Vector inverse = Vector{row.inverse} * Vector{column.inverse};
-  const auto low = arith::round_product<double>(x.re, inverse * part(kInverseWeight, 0));
-  const auto high = arith::round_product<double>(x.im, inverse * part(kInverseWeight, 1));
-  checks.round_off = max(checks.round_off, max(abs(low.error), abs(high.error)));
-  checks.sum_of_squares =
-      fma(low.negated, low.negated, fma(high.negated, high.negated, checks.sum_of_squares));
+/// What passes from the first half of the carry step to the second.
+template <int kRadix>
+struct Scratch {
+  arith::WordPair<Vector> words[kMaxTileWidth][kRadix];
+  /// In the order of the pairs, so that reading one place earlier hands each to the next pair.
+  alignas(Vector) double carries[kRadix][(kMaxTileWidth + 1) * kLanes];
+};
 
-  const arith::WordPair<Width> widths{{part(kBase, 0), part(kInverseBase, 0)},
-                                      {part(kBase, 1), part(kInverseBase, 1)}};
-  const auto out = arith::carry_out<Vector>({-low.negated, -high.negated}, widths);
-  const auto words = arith::carry_in(out.words, shift_in(load(carries), out.carry), widths.low);
-  store(out.carry, carries);
+/// The carry step on the rows that are the legs of one butterfly. It is split in two loops over the
+/// columns because a processor cannot overlap dependent chains as long as the whole step.
+template <int kRadix>
+class RowCarry {
+ public:
+  LEHMER_INLINE RowCarry(const Carry& job, std::size_t butterfly, Scratch<kRadix>& scratch)
+      : job_{job},
+        cells_{job.tile + butterfly * job.width * kCellSize},
+        leg_size_{job.rows / kRadix * job.width * kCellSize},
+        weights_{job.row_weights + butterfly * kRadix},
+        numbers_{job.pattern_numbers + butterfly * job.width * kRadix},
+        scratch_{scratch} {}
 
-  const Vector forward = Vector{row.forward} * Vector{column.forward};
-  return {words.low * (forward * part(kForwardWeight, 0)),
-          words.high * (forward * part(kForwardWeight, 1))};
-}
+  /// The carry that enters a column; column `width` is the next tile's first.
+  LEHMER_INLINE double& carry_into(std::size_t column, int leg) {
+    return scratch_.carries[leg][(column + 1) * kLanes - 1];
+  }
+
+  /// Unweights, rounds and splits. Returns the sum of the squares of the coefficients, which for
+  /// one operation per word bounds them all and keeps any NaN.
+  LEHMER_INLINE Vector send(std::size_t column, Vector& round_off) {
+    const Vector by_column = in_register(Vector{job_.column_weights[column].inverse});
+    Cells<kRadix> x;
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = load_cell(cell(column, leg)); });
+    x = dft<Direction::kInverse>(x);
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+      const Pattern words = pattern(column, leg);
+      const Vector weight = Vector{weights_[leg].inverse} * by_column;
+      const auto low =
+          arith::round_product<double>(-x[leg].re, weight * words.part(kInverseWeight, 0));
+      const auto high =
+          arith::round_product<double>(-x[leg].im, weight * words.part(kInverseWeight, 1));
+      round_off = max(round_off, max(abs(low.error), abs(high.error)));
+      x[leg] = {low.negated, high.negated};
+    });
+    Vector squares;
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+      const Pattern words = pattern(column, leg);
+      const auto [low, high] = x[leg];
+      squares = fma(high, high, leg == 0 ? low * low : fma(low, low, squares));
+      const auto out =
+          arith::carry_out<Vector, Width>({low, high}, {words.width(0), words.width(1)});
+      scratch_.words[column][leg].low = out.words.low;
+      scratch_.words[column][leg].high = out.words.high;
+      store(out.carry, &carry_into(column, leg) + 1);
+    });
+    return squares;
+  }
+
+  /// Adds the carries of the pairs before, and weights.
+  LEHMER_INLINE void receive(std::size_t column) {
+    const Vector by_column = in_register(Vector{job_.column_weights[column].forward});
+    Cells<kRadix> x;
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+      const Pattern words = pattern(column, leg);
+      const Vector carry = load_unaligned(&carry_into(column, leg));
+      const auto [low, high] = arith::carry_in(scratch_.words[column][leg], carry, words.width(0));
+      const Vector weight = Vector{weights_[leg].forward} * by_column;
+      x[leg] = {low * (weight * words.part(kForwardWeight, 0)),
+                high * (weight * words.part(kForwardWeight, 1))};
+    });
+    x = dft<Direction::kForward>(x);
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { store(x[leg], cell(column, leg)); });
+  }
+
+ private:
+  [[nodiscard]] LEHMER_INLINE double* cell(std::size_t column, int leg) const {
+    return cells_ + column * kCellSize + leg * leg_size_;
+  }
+  [[nodiscard]] LEHMER_INLINE Pattern pattern(std::size_t column, int leg) const {
+    return {job_.patterns + numbers_[column * kRadix + leg] * (kPatternParts * kCellSize)};
+  }
+
+  const Carry& job_;
+  double* cells_;
+  std::size_t leg_size_;
+  const Weight* weights_;
+  const std::uint8_t* numbers_;
+  Scratch<kRadix>& scratch_;
+};
 
 template <int kRadix>
 CarryReport carry(const Carry& shared_job, Lookahead& ahead) {
   const Carry job = shared_job;
-  const std::size_t leg_size = job.rows / kRadix * job.width * kCellSize;
   Prefetcher prefetcher{ahead};
-  Checks checks;
-  Vector largest_sum{0.0};
-  Vector total{0.0};
-  for (std::size_t row = 0; row != job.rows / kRadix; ++row) {
-    for (std::size_t column = job.first_column; column != job.width; ++column) {
+  Scratch<kRadix> scratch;
+  Vector round_off{0.0};
+  Vector largest{0.0};
+  Vector total{0.0};  // A maximum may drop a NaN, but a sum cannot.
+  for (std::size_t butterfly = 0; butterfly != job.rows / kRadix; ++butterfly) {
+    RowCarry<kRadix> rows{job, butterfly, scratch};
+    double* const carries = job.carries + butterfly * kRadix;
+    unrolled<kRadix>([&](auto leg)
+                         LEHMER_INLINE_LAMBDA { rows.carry_into(0, leg) = carries[leg]; });
+    for (std::size_t column = job.only_send ? job.width - 1 : 0; column != job.width; ++column) {
       prefetcher.step();
-      const std::size_t index = row * job.width + column;
-      double* const cells = job.tile + index * kCellSize;
-      Cells<kRadix> x;
-      unrolled<kRadix>([&](auto leg)
-                           LEHMER_INLINE_LAMBDA { x[leg] = load_cell(cells + leg * leg_size); });
-      x = dft<Direction::kInverse>(x);
-      unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
-        const std::size_t slot = row * kRadix + leg;
-        const std::size_t pattern = job.pattern_numbers[index * kRadix + leg];
-        x[leg] = carry_cell(x[leg], job.row_weights[slot], job.column_weights[column],
-                            job.patterns + pattern * kPatternParts * kCellSize,
-                            job.carries + slot * kLanes, checks);
-      });
-      x = dft<Direction::kForward>(x);
-      unrolled<kRadix>([&](auto leg)
-                           LEHMER_INLINE_LAMBDA { store(x[leg], cells + leg * leg_size); });
+      const Vector squares = rows.send(column, round_off);
+      largest = max(largest, squares);
+      total = total + squares;
     }
-    largest_sum = max(largest_sum, checks.sum_of_squares);
-    total = total + checks.sum_of_squares;
-    checks.sum_of_squares = Vector{0.0};
+    for (std::size_t column = job.only_send ? job.width : 0; column != job.width; ++column) {
+      rows.receive(column);
+    }
+    unrolled<kRadix>([&](auto leg)
+                         LEHMER_INLINE_LAMBDA { carries[leg] = rows.carry_into(job.width, leg); });
   }
-  CarryReport report{0, 0};
-  double poison = 0;  // A maximum may drop a NaN, but a sum cannot.
-  for (int lane = 0; lane < kLanes; ++lane) {
-    report.round_off = __builtin_fmax(report.round_off, checks.round_off.raw[lane]);
-    report.square_bound = __builtin_fmax(report.square_bound, largest_sum.raw[lane]);
-    poison += total.raw[lane];
-  }
-  report.square_bound += 0 * poison;
-  return report;
+  return {largest_lane(round_off), largest_lane(largest) + 0 * sum_of_lanes(total)};
 }
 
 void twist(const Twiddles* source, const Twiddles& excess, std::size_t count, Twiddles* target) {
@@ -319,6 +385,7 @@ extern const Kernels kKernels;
 constinit const Kernels kKernels{
     .name = LEHMER_CPU_NAME,
     .lanes = kLanes,
+    .registers = kRegisters,
     .fused = kFused,
     .stages = {{{},
                 kStage<1>,

@@ -17,6 +17,7 @@ inline constexpr int kMaxRadix = 8;
 inline constexpr int kProductRadix = 8;
 /// The radix of the first stage of a column, which is fused with the carry step, if it divides.
 inline constexpr int kCarryRadix = 4;
+inline constexpr std::size_t kMaxTileWidth = 16;
 inline constexpr std::size_t kCacheLine = 64;
 
 /// One factor for each leg of a butterfly. That of leg 0 is 1, and is not read.
@@ -67,13 +68,13 @@ enum PatternPart { kInverseWeight, kForwardWeight, kBase, kInverseBase, kPattern
 struct Carry {
   double* tile;
   std::size_t rows;
-  std::size_t width;         ///< Cells in a row of the tile.
-  std::size_t first_column;  ///< The cells before this one are skipped.
+  std::size_t width;  ///< Cells in a row of the tile.
+  bool only_send;     ///< Only finds the carries that leave the tile, which is not changed.
   const Weight* row_weights;
   const Weight* column_weights;
   const std::uint8_t* pattern_numbers;  ///< By butterfly, column and leg.
   const double* patterns;
-  double* carries;  ///< A vector for each row. The last lane comes in, and is replaced.
+  double* carries;  ///< For each row, the carry that enters, replaced by the one that leaves.
 };
 
 struct CarryReport {
@@ -94,6 +95,7 @@ struct StageKernels {
 struct Kernels {
   const char* name;
   int lanes;
+  int registers;
   bool fused;                                      ///< Whether a product and a sum round only once.
   std::array<StageKernels, kMaxRadix + 1> stages;  ///< By radix.
   void (*square)(const Product&, Lookahead&);

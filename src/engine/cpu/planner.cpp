@@ -15,7 +15,7 @@ namespace {
 // Costs are in vector operations per cell, with loads and stores counted as two.
 
 /// A stage forwards and backwards, by radix.
-constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 8, 13, 17, 18, 23, 23, 29, 24};
+constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 10, 14, 17, 16, 25, 22, 36, 26};
 /// The carry step, the product, and the stages that are fused with them.
 constexpr double kFixedCost = 90;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
@@ -107,7 +107,10 @@ void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factor
     if (plan.column_radices.size() == 1) {
       plan.column_radices.push_back(1);
     }
-    for (const std::size_t width : {4, 8}) {
+    for (const std::size_t width : {4, 8, 16}) {
+      if (plan.columns() % (width * plan.lanes()) != 0) {
+        continue;
+      }
       plan.tile_width = width;
       plan.threads = static_cast<int>(
           std::min({static_cast<std::size_t>(threads), useful_threads, plan.tiles()}));

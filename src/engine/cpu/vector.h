@@ -13,6 +13,7 @@
 namespace lehmer::cpu::LEHMER_CPU_TARGET {
 
 inline constexpr int kLanes = LEHMER_CPU_LANES;
+inline constexpr int kRegisters = HWY_ARCH_X86 && kLanes < 8 ? 16 : 32;
 
 /// A Real for the shared arithmetic. Sums and signs use the compiler's operators, because it folds
 /// a minus sign into the next operation, but not Highway's Neg.
@@ -52,6 +53,22 @@ LEHMER_INLINE Vector max(Vector a, Vector b) { return Vector{a.raw > b.raw ? a.r
 LEHMER_INLINE Vector abs(Vector a) { return max(a, -a); }
 #endif
 
+LEHMER_INLINE double largest_lane(Vector a) {
+  double largest = a.raw[0];
+  for (int lane = 1; lane < kLanes; ++lane) {
+    largest = a.raw[lane] > largest ? a.raw[lane] : largest;
+  }
+  return largest;
+}
+
+LEHMER_INLINE double sum_of_lanes(Vector a) {
+  double sum = 0;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    sum += a.raw[lane];
+  }
+  return sum;
+}
+
 using Cell = arith::Complex<Vector>;
 inline constexpr std::size_t kCellSize = 2 * kLanes;
 
@@ -61,6 +78,24 @@ LEHMER_INLINE Vector load(const double* source) {
 LEHMER_INLINE void store(Vector value, double* target) {
   *reinterpret_cast<Vector::Raw*>(target) = value.raw;
 }
+LEHMER_INLINE Vector load_unaligned(const double* source) {
+  Vector value;
+  __builtin_memcpy(&value.raw, source, sizeof value.raw);
+  return value;
+}
+
+/// Keeps g++ from loading or broadcasting a value again for each of its uses.
+LEHMER_INLINE Vector in_register(Vector value) {
+#if defined(__AVX2__) && HWY_MAX_BYTES == 8 * LEHMER_CPU_LANES
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
+}
+
+LEHMER_INLINE Cell in_register(const Cell& value) {
+  return {in_register(value.re), in_register(value.im)};
+}
+
 LEHMER_INLINE Cell load_cell(const double* source) { return {load(source), load(source + kLanes)}; }
 LEHMER_INLINE void store(const Cell& value, double* target) {
   store(value.re, target);
@@ -73,13 +108,6 @@ LEHMER_INLINE Vector shuffle(Vector a, Vector b) {
   return [&]<int... kLane>(std::integer_sequence<int, kLane...>) LEHMER_INLINE_LAMBDA {
     return Vector{__builtin_shufflevector(a.raw, b.raw, kPick(kLane)...)};
   }(std::make_integer_sequence<int, kLanes>{});
-}
-
-constexpr int lane_before(int lane) { return kLanes - 1 + lane; }
-
-/// The last lane of `before`, then all but the last of `current`.
-LEHMER_INLINE Vector shift_in(Vector before, Vector current) {
-  return shuffle<lane_before>(before, current);
 }
 
 template <int kBit, bool kUpper>

@@ -83,7 +83,7 @@ Carry WordTables::carry_job(std::size_t tile, double* data, double* carries) con
   return {.tile = data,
           .rows = slots_.size(),
           .width = width_,
-          .first_column = 0,
+          .only_send = false,
           .row_weights = row_weights_.data(),
           .column_weights = &column_weights_[tile * width_],
           .pattern_numbers = &numbers_[number_index(tile, 0, 0)],
