@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 
 #include "engine/failure.h"
 #include "io/json.h"
@@ -55,14 +56,17 @@ Placement on_card(Inventory& inventory, const Card& card) {
 }
 
 Placement on_best(Inventory& inventory) {
-  std::vector<Card> cards = inventory.cards();
+  std::multimap<unsigned, Card, std::greater<>> cards;
+  for (const Card& card : inventory.cards()) {
+    cards.emplace(strength(card), card);
+  }
   if (cards.empty()) {
     return {.or_cpu = true, .remark = "No GPU was found, so the CPU is used."};
   }
-  std::ranges::stable_sort(cards, std::greater{}, strength);
-  Placement placement = on_card(inventory, cards.front());
-  for (auto card = cards.begin() + 1; card != cards.end(); ++card) {
-    std::ranges::copy(on_card(inventory, *card).routes, std::back_inserter(placement.routes));
+  Placement placement = on_card(inventory, cards.begin()->second);
+  for (auto card = std::next(cards.begin()); card != cards.end(); ++card) {
+    std::ranges::copy(on_card(inventory, card->second).routes,
+                      std::back_inserter(placement.routes));
   }
   placement.or_cpu = true;
   return placement;

@@ -22,6 +22,20 @@ std::atomic<bool>& stop_flag() {
   return flag;
 }
 
+/// An interrupt that comes seconds after the first means that stopping is stuck, as in a driver.
+/// Launchers often send one twice at once, so that alone is no such sign.
+void on_stop_signal(int signal) {
+  constexpr std::time_t kPatienceSeconds = 3;
+  static constinit std::atomic<std::time_t> first{0};
+  const std::time_t now = std::time(nullptr);
+  if (!stop_flag().exchange(true) || first == 0) {
+    first = now;
+  } else if (signal == SIGINT && now - first >= kPatienceSeconds) {
+    std::signal(SIGINT, SIG_DFL);
+    std::raise(SIGINT);
+  }
+}
+
 bool still_named(int descriptor, const fs::path& path) {
   struct stat open{};
   struct stat named{};
@@ -75,7 +89,7 @@ ProcessLock::~ProcessLock() {
 
 std::atomic<bool>& catch_stop_signals() {
   struct sigaction action{};
-  action.sa_handler = [](int) { stop_flag() = true; };
+  action.sa_handler = on_stop_signal;
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
