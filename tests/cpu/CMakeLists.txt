@@ -1,1 +1,10 @@
-lehmer_test(cpu_test SOURCES cpu_test.cpp LIBRARIES lehmer_cpu engine_contract)
+lehmer_cpu_kernels(eight_lanes eight_lanes 8 -O1 -Wno-psabi)
+lehmer_test(cpu_test SOURCES cpu_test.cpp
+  LIBRARIES lehmer_cpu lehmer_cpu_eight_lanes engine_contract)
+
+# A weak function could be the copy that the linker picks for processors without these extensions.
+if(TARGET lehmer_cpu_avx2 AND CMAKE_NM AND NOT WIN32)
+  add_test(NAME cpu_kernels_share_no_code COMMAND ${CMAKE_NM} --defined-only
+    $<TARGET_OBJECTS:lehmer_cpu_avx2> $<TARGET_OBJECTS:lehmer_cpu_avx512>)
+  set_tests_properties(cpu_kernels_share_no_code PROPERTIES FAIL_REGULAR_EXPRESSION " W ")
+endif()

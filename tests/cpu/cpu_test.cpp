@@ -1,15 +1,25 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 #include <random>
 
 #include "engine/contract.h"
+#include "engine/cpu/column_pass.h"
 #include "engine/cpu/cpu_backend.h"
 #include "engine/cpu/cpu_engine.h"
+#include "engine/exact_engine.h"
 #include "engine/failure.h"
 #include "engine/length_limits.h"
 
 namespace lehmer::cpu {
+
+/// The kernels of AVX-512, on vectors that the compiler splits for whatever processor this is.
+namespace eight_lanes {
+extern const Kernels kKernels;
+}
+
 namespace {
 
 constexpr std::size_t kCacheSize = 512 << 10;
@@ -22,6 +32,20 @@ Exponent smallest_exponent(std::uint32_t length) {
   return static_cast<Exponent>(min_exponent({TransformType::kFp64, length}));
 }
 
+std::vector<const Kernels*> tested_kernels() {
+  std::vector<const Kernels*> sets = supported_kernels();
+  sets.push_back(&eight_lanes::kKernels);
+  return sets;
+}
+
+/// The largest round-off in `count` squarings of a random value.
+double round_off(Engine& engine, int count) {
+  gmp_randclass random{gmp_randinit_default};
+  engine.set(Register{0}, random.get_z_bits(engine.exponent()));
+  engine.square(Register{0}, count);
+  return engine.check().round_off;
+}
+
 class EachInstructionSet : public testing::TestWithParam<const Kernels*> {
  protected:
   static std::vector<Plan> plans(std::uint32_t length) {
@@ -29,7 +53,7 @@ class EachInstructionSet : public testing::TestWithParam<const Kernels*> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Cpu, EachInstructionSet, testing::ValuesIn(supported_kernels()),
+INSTANTIATE_TEST_SUITE_P(Cpu, EachInstructionSet, testing::ValuesIn(tested_kernels()),
                          [](const auto& set) { return std::string{set.param->name}; });
 
 TEST_P(EachInstructionSet, RandomShapesAndThreadsMatchGmp) {
@@ -52,6 +76,100 @@ TEST_P(EachInstructionSet, ExtremeInputIsExactOrCaught) {
     for (const Exponent p :
          {largest_exponent(length), 16 * length + 1, smallest_exponent(length)}) {
       expect_extreme_input_exact_or_caught(*make_engine(p, 1, plans(length).front()));
+    }
+  }
+}
+
+TEST_P(EachInstructionSet, EveryRadixMatchesGmpInEveryPlace) {
+  for (int radix = 2; radix <= kMaxRadix; ++radix) {
+    for (const Plan& plan : {Plan{GetParam(), {1, radix, radix}, {kMaxRadix}, 4, 2},
+                             Plan{GetParam(), {kCarryRadix, 2}, {radix, kMaxRadix}, 8, 1}}) {
+      expect_matches_gmp(*make_engine(17 * plan.length() + 11, 2, plan));
+    }
+  }
+}
+
+TEST_P(EachInstructionSet, LucasLehmerSubtractsFromEveryBit) {
+  // 2 generates all residues modulo the prime 9221, so the shift takes every value but 0.
+  constexpr Exponent kP = 9221;
+  const auto exact = make_exact_engine(kP, 1);
+  const auto engine = make_engine(kP, 1, {GetParam(), {kCarryRadix, 1}, {kMaxRadix}, 4, 1});
+  for (Engine* each : {exact.get(), engine.get()}) {
+    each->set(Register{0}, 8);
+    each->lucas_lehmer(Register{0}, kP - 1, 1);
+  }
+  EXPECT_TRUE(engine->get(Register{0}) == exact->get(Register{0}));
+  EXPECT_TRUE(engine->check().good());
+}
+
+TEST_P(EachInstructionSet, ReportsRoundOffOnceAndTooShortLengths) {
+  const Plan plan = plans(8192).front();
+  const auto engine = make_engine(largest_exponent(8192), 1, plan);
+  const double seen = round_off(*engine, 100);
+  EXPECT_GT(seen, 0.02);
+  EXPECT_LT(seen, Health::kRoundOffLimit);
+  EXPECT_EQ(engine->check().round_off, 0);
+  EXPECT_GT(round_off(*make_engine(largest_exponent(8192) + 2 * 8192, 1, plan), 3),
+            Health::kRoundOffLimit);
+}
+
+TEST_P(EachInstructionSet, DamageAnywhereIsCaught) {
+  const Plan plan{GetParam(), {kCarryRadix, 3}, {2, kMaxRadix}, 4, 2};
+  ColumnPass pass{{16 * plan.length() + 1, plan.length()}, plan};
+  Team team{plan.threads};
+  std::vector<std::int32_t> words(plan.rows() * plan.tile_row_size());
+  std::mt19937 random{2};
+  for (const double damage : {0.0, 1e30, -1e300, std::nan(""), HUGE_VAL}) {
+    for (int i = 0; i < 20; ++i) {
+      const std::size_t column = random() % (2 * plan.columns());
+      Buffer data{plan.register_size()};
+      data.data()[random() % plan.rows() * plan.pitch() + column] = damage;
+      pass.read(data.data(), column / plan.tile_row_size(), words.data(), plan.tile_row_size(), 0);
+      const Health read = pass.take_health();
+      team.run([&](int member) { pass.carry(data.data(), std::nullopt, team, member); });
+      for (const Health& health : {read, pass.take_health()}) {
+        EXPECT_EQ(health.out_of_range, damage != 0) << damage;
+        EXPECT_TRUE(std::isfinite(damage) || health.round_off == 0.5) << damage;
+      }
+    }
+  }
+}
+
+TEST(InstructionSets, AllButTheOldestFuseProducts) {
+  for (const Kernels* set : supported_kernels()) {
+    const std::string name = set->name;
+    EXPECT_TRUE(set->fused || name == "sse2" || name == "generic") << name;
+  }
+}
+
+TEST(Planner, EveryLengthHasAValidPlan) {
+  const Machine machine{{supported_kernels().back(), &eight_lanes::kKernels}, 16, kCacheSize};
+  for (const Exponent p : {200U, 20011U, 136279841U, 4294967291U}) {
+    const auto lengths = usable_lengths({p}, TransformType::kFp64);
+    for (std::size_t i = 0; i < lengths.size(); i += 1 + lengths.size() / 8) {
+      const Plan plan = ranked_plans(p, {lengths[i]}, machine).at(0);
+      EXPECT_EQ(plan.length(), lengths[i]);
+      EXPECT_EQ(plan.tiles() * plan.tile_row_size(), 2 * plan.columns());
+      EXPECT_LE(static_cast<std::size_t>(plan.threads), plan.tiles());
+    }
+  }
+}
+
+TEST(CpuBackend, GrowsPastALengthThatProvedTooShort) {
+  const auto backend = make_cpu_backend(1);
+  const std::uint32_t first = backend->make_engine({86243})->transform().length;
+  EXPECT_GT(backend->make_engine({86243, 1, {}, first})->transform().length, first);
+}
+
+TEST(CpuBackend, RoundOffIsSafeAtTheLimitOfEachLength) {
+  const bool slow = std::getenv("LEHMER_SLOW_TESTS") != nullptr;
+  const auto backend = make_cpu_backend(0);
+  for (const std::uint32_t base : {1U << 10U, 1U << 13U, 1U << 16U}) {
+    for (const std::uint32_t factor : {16, 18, 20, 21, 24, 25, 27, 28}) {
+      if (slow || base < 1U << 13U) {
+        const auto engine = backend->make_engine({largest_exponent(base * factor)});
+        EXPECT_LT(round_off(*engine, slow ? 1000 : 100), Health::kRoundOffLimit) << engine->plan();
+      }
     }
   }
 }

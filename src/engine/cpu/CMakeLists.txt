@@ -10,9 +10,11 @@ function(lehmer_cpu_kernels space name lanes)
   target_compile_definitions(${target} PRIVATE LEHMER_FORCE_INLINE HWY_DISABLE_PCLMUL_AES
     HWY_COMPILE_ONLY_STATIC LEHMER_CPU_TARGET=${space} LEHMER_CPU_NAME="${name}"
     LEHMER_CPU_LANES=${lanes})
-  # Ordering the operations before registers are given out makes odd radices 15% faster.
-  target_compile_options(${target} PRIVATE -O2 ${ARGN}
-    "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+  target_compile_options(${target} PRIVATE -O2 ${ARGN})
+  if(MINGW)
+    # There g++ spills wide vectors to a stack that it does not align (GCC bug 54412).
+    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
 endfunction()
 
 add_library(lehmer_cpu STATIC column_pass.cpp cpu_backend.cpp cpu_engine.cpp instruction_sets.cpp
