@@ -11,7 +11,6 @@ namespace lehmer {
 /// so destroying the check abandons the thread instead of waiting for it.
 class JacobiCheck {
  public:
-  /// `iteration` is at least 1.
   JacobiCheck(Exponent p, std::uint64_t iteration, const mpz_class& value);
 
   [[nodiscard]] std::uint64_t iteration() const { return iteration_; }

@@ -90,10 +90,17 @@ std::uint64_t LucasLehmer::res64(double seconds_per_iteration) {
   return maybe_degenerate ? low64(read_value()) : low;
 }
 
+// A damaged table can spoil every step without a trace in the round-off, but not in the same way
+// under two shifts. So the engine must still agree with itself when a state is taken from it.
 Snapshot LucasLehmer::capture(bool /*check*/) {
   Snapshot snapshot{
       .iteration = iteration_, .value = read_value(), .shift = shift_, .trusted = trusted_};
   snapshot.res64 = low64(snapshot.value);
+  supervisor_.engine().copy(kScratch, kValue);
+  const mpz_class next = step_scratch(1, shift_);
+  if (next != step_with_other_shift(snapshot, 1)) {
+    throw Fault{Fault::Kind::kDamaged, "One step gave two different values"};
+  }
   return snapshot;
 }
 
@@ -104,13 +111,7 @@ mpz_class LucasLehmer::finish(const Snapshot& anchor) {
   if (!passes_jacobi(anchor)) {
     throw jacobi_fault();
   }
-  const std::uint32_t other_shift = (anchor.shift + 1) % p_;
-  const std::uint64_t steps = length() - 1 - anchor.iteration;
-  Engine& engine = supervisor_.engine();
-  engine.set(kScratch, rotate(anchor.value, other_shift, p_));
-  engine.lucas_lehmer(kScratch, steps, other_shift);
-  const mpz_class before =
-      rotate(supervisor_.read(kScratch), p_ - shift_after(other_shift, steps, p_), p_);
+  const mpz_class before = step_with_other_shift(anchor, length() - 1 - anchor.iteration);
   if (reduce(before * before - 2, p_) != residue) {
     throw Fault{residue == 0 ? Fault::Kind::kZeroed : Fault::Kind::kDamaged,
                 "Two runs of the last iterations disagreed"};
@@ -140,6 +141,17 @@ mpz_class LucasLehmer::read_value() {
     throw Fault{Fault::Kind::kZeroed, "The value collapsed, as it does after memory is zeroed"};
   }
   return value;
+}
+
+mpz_class LucasLehmer::step_scratch(std::uint64_t steps, std::uint32_t shift) {
+  supervisor_.engine().lucas_lehmer(kScratch, steps, shift);
+  return rotate(supervisor_.read(kScratch), p_ - shift_after(shift, steps, p_), p_);
+}
+
+mpz_class LucasLehmer::step_with_other_shift(const Snapshot& from, std::uint64_t steps) {
+  const auto shift = static_cast<std::uint32_t>((std::uint64_t{from.shift} + p_ / 3) % p_);
+  supervisor_.engine().set(kScratch, rotate(from.value, shift, p_));
+  return step_scratch(steps, shift);
 }
 
 bool LucasLehmer::passes_jacobi(const Snapshot& snapshot) {

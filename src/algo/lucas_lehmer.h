@@ -30,6 +30,9 @@ class LucasLehmer final : public Computation {
  private:
   [[nodiscard]] bool degenerate(const mpz_class& value, std::uint64_t iteration) const;
   mpz_class read_value();
+  /// These two return the value after the steps, without its shift.
+  mpz_class step_scratch(std::uint64_t steps, std::uint32_t shift);
+  mpz_class step_with_other_shift(const Snapshot& from, std::uint64_t steps);
   bool passes_jacobi(const Snapshot& snapshot);
   bool collect_jacobi();
 

@@ -130,21 +130,22 @@ TEST(LucasLehmer, KeepsItsShiftAcrossARestart) {
 
 TEST(LucasLehmer, NeverTakesZerosForAPrime) {
   for (const Exponent p : {kPrime, kComposite}) {
-    for (const std::uint64_t count : {1U, 200U, p - 66, p - 4, p - 3, p - 2, p + 30}) {
+    // The checkpoint at p - 66 takes two squarings, so number p is the last iteration.
+    for (const std::uint64_t count : {1U, 200U, p - 66, p - 65, p - 64, p - 2, p - 1, p, p + 30}) {
       Rig rig{kLl, p};
       rig.backend.after_squaring = at(count, zero);
       EXPECT_EQ(rig.run(), rig.reference()) << count;
-      EXPECT_EQ(rig.errors.total(), p == kPrime && count == p - 2 ? 0U : 1U) << count;
+      EXPECT_EQ(rig.errors.total(), p == kPrime && count == p ? 0U : 1U) << count;
     }
   }
-  for (const std::uint64_t count : {1, 2, 3}) {
+  for (const std::uint64_t count : {1, 2, 3, 4, 5}) {
     Rig rig{kLl, kComposite};
     rig.backend.after_read = at(count, zero);
     EXPECT_EQ(rig.run(), rig.reference()) << count;
     EXPECT_EQ(rig.errors.total(), 1U);
   }
   Rig rig{kLl, kComposite};
-  rig.backend.after_read = [](const Moment& moment) { moment.value *= moment.count < 2 ? 1 : 0; };
+  rig.backend.after_read = [](const Moment& moment) { moment.value *= moment.count < 4 ? 1 : 0; };
   EXPECT_EQ(failure_of(rig), Exit::kCheckFailed);
 }
 
@@ -155,8 +156,8 @@ TEST(LucasLehmer, JacobiCatchesHalfOfSilentFaults) {
     rig.schedule.save_every_seconds = count % 2 == 0 ? 1e-9 : 300;
     rig.backend.after_squaring = at(count, flip_a_bit);
     const bool right = rig.run() == rig.reference();
-    EXPECT_EQ(right, rig.errors.jacobi != 0) << count;
-    caught += right ? 1 : 0;
+    EXPECT_EQ(right, rig.errors.total() != 0) << count;
+    caught += rig.errors.jacobi != 0 ? 1 : 0;
   }
   EXPECT_GT(caught, 35);
 }
@@ -164,7 +165,7 @@ TEST(LucasLehmer, JacobiCatchesHalfOfSilentFaults) {
 TEST(LucasLehmer, GoesBackPastSavesThatFailJacobi) {
   Rig rig{kLl, kPrime};
   ASSERT_TRUE(rig.run_for(100) && rig.run_for(100));
-  // From 6 on, u - 2 is a square or twice one, so its symbol is +1.
+  // 6^2 - 4 is a power of two, whose symbol is +1.
   rig.store.saves[200].value = 6;
   rig.store.saves[200].trusted = 0;
   ASSERT_TRUE(rig.run_for(100));
@@ -172,6 +173,24 @@ TEST(LucasLehmer, GoesBackPastSavesThatFailJacobi) {
   ASSERT_EQ(rig.errors.jacobi, 1U);
   EXPECT_EQ(rig.store.rejected.back(), 200U);
   EXPECT_TRUE(rig.store.saves.contains(100));
+}
+
+TEST(LucasLehmer, JacobiJudgesASaveAsItWillJudgeItsSuccessors) {
+  for (mpz_class value = 3; value < 40; ++value) {
+    EXPECT_EQ(JacobiCheck(kPrime, 1, value).passed(),
+              JacobiCheck(kPrime, 2, value * value - 2).passed());
+  }
+}
+
+TEST(LucasLehmer, TakesNoStateFromAnEngineThatHasGoneWrongForGood) {
+  for (std::uint64_t count = 100; count < 120; ++count) {
+    Rig rig{kLl, kComposite};
+    rig.backend.after_squaring = [&](const Moment& moment) {
+      moment.value += rig.backend.requests.size() == 1 && moment.count >= count ? 1 : 0;
+    };
+    EXPECT_EQ(rig.run(), rig.reference()) << count;
+    EXPECT_EQ(rig.errors, ErrorCounts{.damaged = 1});
+  }
 }
 
 TEST(Gerbicz, CatchesAFaultInAnySquaring) {

@@ -1,0 +1,187 @@
+// Flips single bits in the buffers of real GPU plans while tests run on them.
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "algo/rig.h"
+#include "algo/verdict.h"
+#include "engine/gpu/gpu_engine.h"
+#include "kernel/test_device.h"
+
+namespace lehmer {
+namespace {
+
+using kernel::Launch;
+using kernel::Memory;
+
+/// Passes everything on to the test device, and flips one bit after a chosen launch.
+class FlippingDevice final : public kernel::Device {
+ public:
+  std::uint64_t launches = 0;
+  std::uint64_t flip_after = 0;
+  std::string last_flip;
+  /// Those of the newest engine.
+  std::vector<const Memory*> buffers;
+
+  [[nodiscard]] const kernel::DeviceInfo& info() const override { return real_.info(); }
+  kernel::Features features() override { return real_.features(); }
+  std::unique_ptr<kernel::Program> build(const kernel::ir::Kernel& code) override {
+    return real_.build(code);
+  }
+  std::unique_ptr<Memory> allocate(std::size_t bytes) override {
+    auto memory = real_.allocate(bytes);
+    buffers.push_back(memory.get());
+    return memory;
+  }
+  void write(const Memory& target, std::size_t offset, std::span<const std::byte> data) override {
+    real_.write(target, offset, data);
+  }
+  void read(const Memory& source, std::size_t offset, std::span<std::byte> data) override {
+    real_.read(source, offset, data);
+  }
+  void fill(const Memory& target, std::size_t offset, std::size_t bytes,
+            std::uint32_t word) override {
+    real_.fill(target, offset, bytes, word);
+  }
+  void copy(const Memory& target, const Memory& source) override { real_.copy(target, source); }
+  void launch(const Launch& launch) override {
+    real_.launch(launch);
+    if (++launches == flip_after) {
+      const std::size_t number = random_() % buffers.size();
+      const Memory& buffer = *buffers[number];
+      const std::size_t bit = random_() % (8 * buffer.bytes());
+      const std::size_t offset = bit / 8;
+      last_flip = fmt::format("bit {} of {} in buffer {}, after launch {}", bit, 8 * buffer.bytes(),
+                              number, launches);
+      std::byte byte{};
+      read(buffer, offset, {&byte, 1});
+      byte ^= std::byte{1} << bit % 8;
+      write(buffer, offset, {&byte, 1});
+    }
+  }
+  std::unique_ptr<kernel::Batch> record(std::span<const Launch> list) override {
+    auto batch = std::make_unique<Replay>();
+    batch->list.assign(list.begin(), list.end());
+    return batch;
+  }
+  void submit(const kernel::Batch& batch) override {
+    for (const Launch& each : static_cast<const Replay&>(batch).list) {
+      launch(each);
+    }
+  }
+  std::unique_ptr<kernel::Marker> mark() override { return real_.mark(); }
+  void wait(const kernel::Marker& marker) override { real_.wait(marker); }
+  double seconds_between(const kernel::Marker& earlier, const kernel::Marker& later) override {
+    return real_.seconds_between(earlier, later);
+  }
+
+ private:
+  struct Replay : kernel::Batch {
+    std::vector<Launch> list;
+  };
+
+  kernel::Device& real_ = kernel::test_device();
+  std::mt19937 random_{1};
+};
+
+class OnePlan final : public Backend {
+ public:
+  FlippingDevice device;
+
+  OnePlan(const char* text, double bits_per_word) {
+    gpu::Plan plan = gpu::parse_plan(text).value();
+    plan.features = device.features();
+    exponent_ = static_cast<Exponent>(bits_per_word * plan.transform().length);
+    while (!is_prime(exponent_)) {
+      --exponent_;
+    }
+    blueprint_ = std::make_shared<gpu::Blueprint>(device, plan, exponent_);
+  }
+
+  [[nodiscard]] Exponent exponent() const { return exponent_; }
+  [[nodiscard]] std::string id() const override { return "flipping"; }
+  [[nodiscard]] std::string name() const override { return id(); }
+  std::unique_ptr<Engine> make_engine(const EngineRequest& request) override {
+    device.buffers.clear();
+    return std::make_unique<gpu::GpuEngine>(device, blueprint_, request.registers);
+  }
+
+ private:
+  Exponent exponent_ = 0;
+  std::shared_ptr<gpu::Blueprint> blueprint_;
+};
+
+struct Tally {
+  int caught = 0;
+  int harmless = 0;
+  int missed = 0;
+};
+
+/// Runs short tests from a value that fills every word, with one fault in each.
+void run_trials(OnePlan& backend, TestKind kind, int trials, Tally& tally) {
+  constexpr std::uint64_t kFilling = 40;
+  constexpr std::uint64_t kIterations = 160;
+  const bool is_ll = kind == TestKind::kLucasLehmer;
+  const Exponent p = backend.exponent();
+  const Rig exact{kind, p};
+  const mpz_class start = exact.reference(kFilling);
+  const mpz_class right = exact.reference(kFilling + kIterations);
+  std::mt19937 random{2};
+  std::uint64_t launches = 0;
+  for (int trial = 0; trial <= trials; ++trial) {
+    // LL does its last 64 iterations twice, which is not typical of it: faults come before them.
+    backend.device.launches = 0;
+    backend.device.flip_after =
+        trial == 0 ? 0 : 1 + random() % (is_ll ? launches * 2 / 5 : launches);
+    Monitor monitor;
+    MemoryStore saves;
+    Supervisor supervisor{
+        backend, {p, is_ll ? LucasLehmer::kRegisters : SquaringChain::kRegisters}, monitor};
+    LucasLehmer lucas_lehmer{supervisor, 0};
+    SquaringChain chain{supervisor, start, kIterations, Rig::kBlock, {}};
+    const Snapshot near_end{.iteration = p - 2 - kIterations,
+                            .value = start,
+                            .shift = static_cast<std::uint32_t>(random() % p)};
+    saves.saves[near_end.iteration] = near_end;
+    const mpz_class residue = is_ll ? run_to_end(lucas_lehmer, supervisor, saves, near_end, {})
+                                    : run_to_end(chain, supervisor, saves, std::nullopt, {});
+    if (trial == 0) {
+      ASSERT_TRUE(residue == right && supervisor.errors().total() == 0);
+      launches = backend.device.launches;
+    } else if (residue == right) {
+      ++(supervisor.errors().total() != 0 ? tally.caught : tally.harmless);
+    } else {
+      ++tally.missed;
+      fmt::print("Missed: {}\n", backend.device.last_flip);
+    }
+  }
+}
+
+TEST(DeviceFaults, AreCaughtOrHarmless) {
+  if (std::getenv("LEHMER_SLOW_TESTS") == nullptr) {
+    GTEST_SKIP() << "Set LEHMER_SLOW_TESTS=1.";
+  }
+  Tally ll;
+  Tally chain;
+  for (const char* plan : {"fp64 columns=4x4x5,w4,t40 rows=3x2x4,t32",
+                           "fp64 columns=4x4x5,w4,t40 rows=3x2x4,t32 fused",
+                           "fp64 columns=4x4,w4,t16 middle=2x3,w4,t8 rows=6x4,t8",
+                           "fp64 columns=4x4,w4,t16 middle=2x3,w4,t8 rows=6x4,t8 fused"}) {
+    fmt::print("{}\n", plan);
+    OnePlan backend{plan, 19.3};
+    run_trials(backend, TestKind::kLucasLehmer, 250, ll);
+    run_trials(backend, TestKind::kCert, 100, chain);
+  }
+  for (const auto& [name, tally] : {std::pair{"LL", ll}, {"PRP and Cert", chain}}) {
+    fmt::print("{}: {} caught, {} harmless, {} missed\n", name, tally.caught, tally.harmless,
+               tally.missed);
+    EXPECT_GT(tally.caught, 0);
+  }
+  EXPECT_LE(ll.missed, 10);
+  EXPECT_EQ(chain.missed, 0);
+}
+
+}  // namespace
+}  // namespace lehmer
