@@ -8,3 +8,9 @@ if(TARGET lehmer_cpu_avx2 AND CMAKE_NM AND NOT WIN32)
     $<TARGET_OBJECTS:lehmer_cpu_avx2> $<TARGET_OBJECTS:lehmer_cpu_avx512>)
   set_tests_properties(cpu_kernels_share_no_code PROPERTIES FAIL_REGULAR_EXPRESSION " W ")
 endif()
+
+foreach(kind arm threads)
+  add_test(NAME cpu_build_${kind}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/other_build ${kind} ${CMAKE_CURRENT_BINARY_DIR}/${kind})
+  set_tests_properties(cpu_build_${kind} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
