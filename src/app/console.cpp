@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "io/system.h"
 
@@ -52,13 +53,13 @@ bool Console::stop_requested() {
 
 // The bars stand below the text, one line each, and the cursor rests at the start of the first.
 void Console::write(std::FILE* stream, const std::string& text) {
-  if (live_) {
+  if (std::exchange(drawn_, live_ && !bars_.empty())) {
     std::fputs("\r\x1b[J", stdout);
     std::fflush(stdout);
   }
   std::fwrite(text.data(), 1, text.size(), stream);
   std::fflush(stream);
-  if (live_ && !bars_.empty()) {
+  if (drawn_) {
     const auto width = static_cast<std::size_t>(std::max(terminal_columns() - 1, 0));
     std::string lines;
     for (const auto& [worker, bar] : bars_) {

@@ -35,6 +35,7 @@ class Console {
   bool live_;
   std::mutex mutex_;
   std::map<int, std::string> bars_;
+  bool drawn_ = false;
   Stopwatch since_look_;
 };
 

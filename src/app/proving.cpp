@@ -129,6 +129,8 @@ void verify_proof_file(const ProofFile& proof, const Options& options, Backend& 
       backend,
       {.exponent = p, .registers = proof_registers(0), .choice = options.transform},
       monitor};
+  monitor.notice(fmt::format("verifying a proof of power {}: about {} squarings", shape.power,
+                             (p >> shape.power) + 1));
   if (!holds(proof, supervisor)) {
     throw Failure{Exit::kCheckFailed,
                   fmt::format("proof '{}' failed: its residues do not agree.", name),

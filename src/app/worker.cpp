@@ -6,6 +6,7 @@
 #include <future>
 #include <map>
 #include <new>
+#include <set>
 
 #include "app/backends.h"
 #include "app/job.h"
@@ -47,13 +48,14 @@ Failure in_use(const fs::path& path) {
 /// One test at a time on one device, with its own work file, results file and log.
 class Worker {
  public:
-  Worker(int number, const Options& options, const Placement& placement, int sharers,
-         Console& console)
+  /// `crew` is the number of workers in the process.
+  Worker(int number, int crew, const Options& options, const Placement& placement, Console& console)
       : options_{options},
+        crew_{crew},
         layout_{number, options.pool},
         schedule_{options.schedule},
         reporter_{console, layout_, number == 0 ? options.fraction_file : fs::path{}},
-        backend_{open_backend(placement, options, sharers,
+        backend_{open_backend(placement, options, std::min(crew, options.workers),
                               [this](const std::string& line) { reporter_.notice(line); })},
         origin_{options.user, placement.routes.empty() ? "" : unique_id(placement.routes[0])},
         worktodo_{layout_.worktodo(), reporter_} {
@@ -204,15 +206,21 @@ class Worker {
         });
   }
 
-  /// A process that was killed while it took a line from the pool has left it in both files.
+  /// A process that was killed while it took a line from the pool has left it in both files. Each
+  /// worker looks at all queues, so that none can take such a line first.
   void drop_from_pool() {
     if (options_.pool.empty()) {
       return;
     }
-    const std::vector<WorkLine> own = worktodo_.read();
+    std::set<std::string> taken;
+    for (int worker = 0; worker < crew_; ++worker) {
+      for (const WorkLine& line : Worktodo{Layout{worker}.worktodo(), reporter_}.read()) {
+        taken.insert(line.text);
+      }
+    }
     const Worktodo pool{layout_.pool_worktodo(), reporter_};
     for (const WorkLine& line : pool.read()) {
-      if (line.assignment && std::ranges::count(own, line.text, &WorkLine::text) != 0) {
+      if (line.assignment && taken.contains(line.text)) {
         pool.remove(*line.assignment);
       }
     }
@@ -246,6 +254,7 @@ class Worker {
   }
 
   const Options& options_;
+  int crew_;
   Layout layout_;
   Schedule schedule_;
   Reporter reporter_;
@@ -263,14 +272,15 @@ Exit run_workers(const Options& options, Console& console) {
   Inventory inventory = this_machine();
   const std::vector<Placement> placements = place(inventory, options.devices);
   if (options.job || options.command == Command::kVerify) {
-    return Worker{0, options, placements.front(), 1, console}.run();
+    return Worker{0, 1, options, placements.front(), console}.run();
   }
+  const int crew = static_cast<int>(placements.size()) * options.workers;
   std::vector<std::future<Exit>> workers;
   for (const Placement& placement : placements) {
     for (int copy = 0; copy < options.workers; ++copy) {
       workers.push_back(
           std::async(std::launch::async, [&, number = static_cast<int>(workers.size())] {
-            return Worker{number, options, placement, options.workers, console}.run();
+            return Worker{number, crew, options, placement, console}.run();
           }));
     }
   }
