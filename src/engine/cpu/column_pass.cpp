@@ -38,17 +38,15 @@ ColumnPass::ColumnPass(arith::WordLayout layout, const Plan& plan)
       stages_{make_stages(plan.column_radices, tile_row_size_)},
       tables_{layout, plan} {
   for (const Step& step : walk(stages_, kCachedSize)) {
-    if (step.stage != 0 && step.stage != stages_.size()) {
+    if (step.stage != stages_.size()) {
       (step.forward ? forward_steps_ : inverse_steps_).push_back(step);
     }
   }
-  const std::size_t tile_size = rows_ * tile_row_size_;
   for (int member = 0; member < plan.threads; ++member) {
-    Buffer memory{2 * (tile_size + rows_)};
-    double* const tiles = memory.data();
-    double* const carries = tiles + 2 * tile_size;
-    workspaces_.push_back(
-        {std::move(memory), tiles, tiles + tile_size, carries, carries + rows_, {}});
+    workspaces_.push_back({Buffer{rows_ * tile_row_size_},
+                           std::vector<double>(rows_),
+                           std::vector<double>(rows_),
+                           {}});
   }
 }
 
@@ -57,58 +55,63 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
   Workspace& own = workspaces_[member];
   const Range share = team.share(tiles_, member);
   const std::size_t last = share.end - 1;
-  const auto start_tile = [&](std::size_t tile, double* target, Lookahead& ahead) {
-    gather(data, tile, target, ahead);
+  // The carry step includes the first stage.
+  const auto forward_steps = std::span{forward_steps_}.subspan(1);
+  const auto inverse_steps = std::span{inverse_steps_}.first(inverse_steps_.size() - 1);
+  const auto cells = [&](std::size_t tile) { return data + tile * tile_row_size_; };
+  const auto start_tile = [&](std::size_t tile, Lookahead& ahead) {
+    run_steps(inverse_steps, cells(tile), pitch_, ahead);
     if (subtracted_bit) {
-      subtract(*subtracted_bit, tile, target);
+      subtract(*subtracted_bit, tile, cells(tile));
     }
   };
 
   // What leaves a pair of words does not depend on what enters it. So the carries out of the
   // share are known first, from its last column of cells.
   Lookahead ahead = lookahead(data, share.first);
-  start_tile(last, own.last_tile, ahead);
-  Carry trial = tables_.carry_job(last, own.last_tile, own.last_carries);
+  start_tile(last, ahead);
+  Carry trial = tables_.carry_job(last, cells(last), pitch_, own.last_carries.data());
   trial.only_send = true;
   run_carry(trial, own, ahead);
   team.meet();
 
   // Past the last column, a carry moves down one row.
-  const double* const sent = workspaces_[(member + team.size() - 1) % team.size()].last_carries;
+  const auto& sent = workspaces_[(member + team.size() - 1) % team.size()].last_carries;
   for (std::size_t row = 0; row < rows_; ++row) {
     const std::size_t sender = member != 0 ? row : (row == 0 ? rows_ : row) - 1;
     own.carries[tables_.slot(row)] = sent[tables_.slot(sender)];
   }
   for (std::size_t tile = share.first; tile <= last; ++tile) {
     ahead = tile < last ? lookahead(data, tile + 1) : Lookahead{};
-    double* const cells = tile < last ? own.tile : own.last_tile;
     if (tile < last) {
-      start_tile(tile, cells, ahead);
+      start_tile(tile, ahead);
     }
-    run_carry(tables_.carry_job(tile, cells, own.carries), own, ahead);
-    scatter(cells, tile, data, ahead);
+    run_carry(tables_.carry_job(tile, cells(tile), pitch_, own.carries.data()), own, ahead);
+    run_steps(forward_steps, cells(tile), pitch_, ahead);
   }
 }
 
-void ColumnPass::write(const std::int32_t* words, std::size_t pitch, std::size_t tile, double* data,
-                       int member) {
-  double* const cells = workspaces_[member].tile;
+void ColumnPass::write(const std::int32_t* words, std::size_t pitch, std::size_t tile,
+                       double* data) const {
+  double* const cells = data + tile * tile_row_size_;
   for (std::size_t row = 0; row < rows_; ++row) {
     tables_.visit_row(tile, row, [&](std::size_t offset, std::size_t word, const Weight& weight) {
-      cells[row * tile_row_size_ + offset] = words[row * pitch + word] * weight.forward;
+      cells[row * pitch_ + offset] = words[row * pitch + word] * weight.forward;
     });
   }
   Lookahead ahead;
-  kernels_.stages[stages_[0].radix].forward(sweep_of({true, 0, 0, 1}, cells), ahead);
-  scatter(cells, tile, data, ahead);
+  run_steps(forward_steps_, cells, pitch_, ahead);
 }
 
 void ColumnPass::read(const double* data, std::size_t tile, std::int32_t* words, std::size_t pitch,
                       int member) {
-  double* const cells = workspaces_[member].tile;
+  double* const cells = workspaces_[member].tile.data();
+  for (std::size_t row = 0; row < rows_; ++row) {
+    std::copy_n(data + row * pitch_ + tile * tile_row_size_, tile_row_size_,
+                cells + row * tile_row_size_);
+  }
   Lookahead ahead;
-  gather(data, tile, cells, ahead);
-  kernels_.stages[stages_[0].radix].inverse(sweep_of({false, 0, 0, 1}, cells), ahead);
+  run_steps(inverse_steps_, cells, tile_row_size_, ahead);
   // The inverse weights also undo the gain of a row pass, which this data has not had.
   const double gain = static_cast<double>(tiles_ * tile_row_size_) / 2;
   Health health;
@@ -132,35 +135,25 @@ Health ColumnPass::take_health() {
   return health;
 }
 
-void ColumnPass::gather(const double* data, std::size_t tile, double* target,
-                        Lookahead& ahead) const {
-  for (const Step& step : inverse_steps_) {
-    const int radix = stages_[step.stage].radix;
+void ColumnPass::run_steps(std::span<const Step> steps, double* cells, std::size_t pitch,
+                           Lookahead& ahead) const {
+  for (const Step& step : steps) {
+    const Stage& stage = stages_[step.stage];
+    const std::size_t leg_rows = stage.leg_size / tile_row_size_;
+    const Sweep sweep{.data = cells + step.first_block * stage.radix * leg_rows * pitch,
+                      .leg_stride = leg_rows * pitch,
+                      .piece_size = tile_row_size_,
+                      .pieces = leg_rows,
+                      .pitch = static_cast<std::ptrdiff_t>(pitch),
+                      .blocks = step.blocks,
+                      .twiddles = &stage.twiddles[step.first_block]};
+    const StageKernels& kernels = kernels_.stages[stage.radix];
     if (step.stage + 1 == stages_.size()) {
-      const double* const rows = data + step.first_block * radix * pitch_ + tile * tile_row_size_;
-      kernels_.stages[radix].gather(sweep_of(step, target), rows, pitch_, ahead);
+      (step.forward ? kernels.last_forward : kernels.last_inverse)(sweep, ahead);
     } else {
-      kernels_.stages[radix].inverse(sweep_of(step, target), ahead);
+      (step.forward ? kernels.forward : kernels.inverse)(sweep, ahead);
     }
   }
-}
-
-void ColumnPass::scatter(double* source, std::size_t tile, double* data, Lookahead& ahead) const {
-  for (const Step& step : forward_steps_) {
-    const int radix = stages_[step.stage].radix;
-    if (step.stage + 1 == stages_.size()) {
-      double* const rows = data + step.first_block * radix * pitch_ + tile * tile_row_size_;
-      kernels_.stages[radix].scatter(sweep_of(step, source), rows, pitch_, ahead);
-    } else {
-      kernels_.stages[radix].forward(sweep_of(step, source), ahead);
-    }
-  }
-}
-
-Sweep ColumnPass::sweep_of(const Step& step, double* tile) const {
-  const Stage& stage = stages_[step.stage];
-  return {tile + step.first_block * stage.radix * stage.leg_size, stage.leg_size, step.blocks,
-          &stage.twiddles[step.first_block]};
 }
 
 Lookahead ColumnPass::lookahead(const double* data, std::size_t tile) const {
@@ -186,11 +179,11 @@ void ColumnPass::subtract(std::uint32_t bit, std::size_t tile, double* target) c
     const double amount =
         std::ldexp(1 / weight.inverse, static_cast<int>(bit - layout_.position(word))) /
         static_cast<double>(radix);
-    double* const re = target + row % (rows_ / radix) * tile_row_size_ + offset - word % 2 * lanes;
+    double* const re = target + row % (rows_ / radix) * pitch_ + offset - word % 2 * lanes;
     for (std::size_t leg = 0; leg < radix; ++leg) {
       // A high word is i times a low one, which is three of the turns by -i.
       const std::size_t turns = (leg * (row / (rows_ / radix)) + word % 2 * 3) % 4;
-      re[leg * stages_[0].leg_size + turns % 2 * lanes] -=
+      re[leg * (rows_ / radix) * pitch_ + turns % 2 * lanes] -=
           turns == 0 || turns == 3 ? amount : -amount;
     }
   });

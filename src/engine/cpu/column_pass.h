@@ -24,8 +24,7 @@ class ColumnPass {
   void carry(double* data, std::optional<std::uint32_t> subtracted_bit, Team& team, int member);
 
   /// Sets a tile of a register from the words of its rows, which start `pitch` words apart.
-  void write(const std::int32_t* words, std::size_t pitch, std::size_t tile, double* data,
-             int member);
+  void write(const std::int32_t* words, std::size_t pitch, std::size_t tile, double* data) const;
   /// The reverse of `write`.
   void read(const double* data, std::size_t tile, std::int32_t* words, std::size_t pitch,
             int member);
@@ -35,18 +34,14 @@ class ColumnPass {
 
  private:
   struct alignas(kCacheLine) Workspace {
-    Buffer memory;
-    double* tile;
-    double* last_tile;  ///< Waits here while the member's other tiles are done.
-    double* carries;
-    double* last_carries;  ///< Out of the last tile, for the next member.
+    Buffer tile;  ///< A copy to read the words from.
+    std::vector<double> carries;
+    std::vector<double> last_carries;  ///< Out of the last tile, for the next member.
     Health health;
   };
 
-  /// All stages but the first.
-  void gather(const double* data, std::size_t tile, double* target, Lookahead& ahead) const;
-  void scatter(double* source, std::size_t tile, double* data, Lookahead& ahead) const;
-  [[nodiscard]] Sweep sweep_of(const Step& step, double* tile) const;
+  void run_steps(std::span<const Step> steps, double* cells, std::size_t pitch,
+                 Lookahead& ahead) const;
   [[nodiscard]] Lookahead lookahead(const double* data, std::size_t tile) const;
   void subtract(std::uint32_t bit, std::size_t tile, double* target) const;
   void run_carry(const Carry& job, Workspace& workspace, Lookahead& ahead) const;

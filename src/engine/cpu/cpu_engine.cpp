@@ -35,9 +35,8 @@ class CpuEngine final : public Engine {
     double* const data = at(target);
     std::vector<std::int32_t> words(layout_.length);
     unpack<std::int32_t>(value, layout_, words);
-    for_each(plan_.tiles(), [&](std::size_t tile, int member) {
-      column_pass_.write(&words[tile * plan_.tile_row_size()], 2 * plan_.columns(), tile, data,
-                         member);
+    for_each(plan_.tiles(), [&](std::size_t tile, int /*member*/) {
+      column_pass_.write(&words[tile * plan_.tile_row_size()], 2 * plan_.columns(), tile, data);
     });
   }
 

@@ -77,6 +77,12 @@ class Prefetcher {
   const double* piece_end_;
 };
 
+LEHMER_INLINE void prefetch_cell(const double* cell) {
+  for (std::size_t line = 0; line < kCellSize; line += kLine) {
+    __builtin_prefetch(cell + line);
+  }
+}
+
 LEHMER_INLINE Cell broadcast(const Twiddles& twiddles, int leg) {
   return {Vector{twiddles.re[leg]}, Vector{twiddles.im[leg]}};
 }
@@ -105,78 +111,45 @@ LEHMER_INLINE void butterfly(const Read& read, const Twiddle& twiddle, const Wri
   });
 }
 
-/// Where the blocks of a sweep are read or written.
-template <class Double, bool kInRows>
-struct Place {
-  Double* data;
-  std::size_t leg_stride;
-
-  /// A processor finds its own way through a tile, but not from row to row.
-  template <int kRadix>
-  LEHMER_INLINE void prefetch_next_block(std::size_t offset) const {
-    if constexpr (kInRows) {
-      const double* const next = data + kRadix * leg_stride + offset;
-      unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
-        for (std::size_t line = 0; line < kCellSize; line += kLine) {
-          __builtin_prefetch(next + leg * leg_stride + line);
-        }
-      });
-    }
-  }
-
-  template <int kRadix>
-  [[nodiscard]] LEHMER_INLINE static Cell as_stored(int leg, const Cell& value) {
-    return kInRows && leg >= kRadix - kRadix / 2 ? conjugate(value) : value;
-  }
-};
-
-template <Direction kDirection, int kRadix, class Source, class Target>
-LEHMER_INLINE void run_sweep(const Sweep& sweep, Source source, Target target, Lookahead& ahead) {
+template <Direction kDirection, int kRadix, bool kLastOfColumn>
+void run_sweep(const Sweep& shared_sweep, Lookahead& ahead) {
+  const Sweep sweep = shared_sweep;
+  const auto conjugated = [](int leg, Direction side) LEHMER_INLINE_LAMBDA {
+    return kLastOfColumn && kDirection == side && leg >= kRadix - kRadix / 2;
+  };
   Prefetcher prefetcher{ahead};
-  const std::size_t leg_size = sweep.leg_size;
-  const Twiddles* const end = sweep.twiddles + sweep.blocks;
-  for (const Twiddles* twiddles = sweep.twiddles; twiddles != end; ++twiddles) {
+  const std::size_t block_stride = kRadix * sweep.leg_stride;
+  double* block = sweep.data;
+  for (const Twiddles* twiddles = sweep.twiddles; twiddles != sweep.twiddles + sweep.blocks;
+       ++twiddles, block += block_stride) {
     Cells<kRadix> held;
     unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { held[leg] = broadcast(*twiddles, leg); });
-    for (std::size_t i = 0; i != leg_size; i += kCellSize) {
+    double* cell = block;
+    double* piece_end = block + sweep.piece_size;
+    for (std::size_t left = sweep.pieces * (sweep.piece_size / kCellSize); left != 0; --left) {
       prefetcher.step();
-      source.template prefetch_next_block<kRadix>(i);
       butterfly<kDirection, kRadix>(
           [&](int leg) LEHMER_INLINE_LAMBDA {
-            return Source::template as_stored<kRadix>(
-                leg, load_cell(source.data + leg * source.leg_stride + i));
+            if constexpr (kLastOfColumn && kDirection == Direction::kInverse) {
+              prefetch_cell(cell + leg * sweep.leg_stride + block_stride);
+            }
+            const Cell value = load_cell(cell + leg * sweep.leg_stride);
+            return conjugated(leg, Direction::kInverse) ? conjugate(value) : value;
           },
           [&](int leg) LEHMER_INLINE_LAMBDA {
             return kRadix <= kHeldRadix ? held[leg] : broadcast(*twiddles, leg);
           },
           [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA {
-            store(Target::template as_stored<kRadix>(leg, value),
-                  target.data + leg * target.leg_stride + i);
+            store(conjugated(leg, Direction::kForward) ? conjugate(value) : value,
+                  cell + leg * sweep.leg_stride);
           });
+      cell += kCellSize;
+      if (!kLastOfColumn && cell == piece_end) {
+        piece_end += sweep.pitch;
+        cell = piece_end - sweep.piece_size;
+      }
     }
-    source.data += kRadix * source.leg_stride;
-    target.data += kRadix * target.leg_stride;
   }
-}
-
-using InTile = Place<double, false>;
-
-template <Direction kDirection, int kRadix>
-void in_place(const Sweep& sweep, Lookahead& ahead) {
-  const InTile tile{sweep.data, sweep.leg_size};
-  run_sweep<kDirection, kRadix>(sweep, tile, tile, ahead);
-}
-
-template <int kRadix>
-void scatter(const Sweep& sweep, double* rows, std::size_t pitch, Lookahead& ahead) {
-  run_sweep<Direction::kForward, kRadix>(sweep, InTile{sweep.data, sweep.leg_size},
-                                         Place<double, true>{rows, pitch}, ahead);
-}
-
-template <int kRadix>
-void gather(const Sweep& sweep, const double* rows, std::size_t pitch, Lookahead& ahead) {
-  run_sweep<Direction::kInverse, kRadix>(sweep, Place<const double, true>{rows, pitch},
-                                         InTile{sweep.data, sweep.leg_size}, ahead);
 }
 
 using Group = Cells<kProductRadix>;
@@ -271,8 +244,8 @@ class RowCarry {
  public:
   LEHMER_INLINE RowCarry(const Carry& job, std::size_t butterfly, Scratch<kRadix>& scratch)
       : job_{job},
-        cells_{job.tile + butterfly * job.width * kCellSize},
-        leg_size_{job.rows / kRadix * job.width * kCellSize},
+        cells_{job.tile + butterfly * job.pitch},
+        leg_size_{job.rows / kRadix * job.pitch},
         weights_{job.row_weights + butterfly * kRadix},
         numbers_{job.pattern_numbers + butterfly * job.width * kRadix},
         scratch_{scratch} {}
@@ -398,9 +371,9 @@ void combine(double* target, double a, const double* source, double b, std::size
 }
 
 template <int kRadix>
-constexpr StageKernels kStage{in_place<Direction::kForward, kRadix>,
-                              in_place<Direction::kInverse, kRadix>, scatter<kRadix>,
-                              gather<kRadix>};
+constexpr StageKernels kStage{
+    run_sweep<Direction::kForward, kRadix, false>, run_sweep<Direction::kInverse, kRadix, false>,
+    run_sweep<Direction::kForward, kRadix, true>, run_sweep<Direction::kInverse, kRadix, true>};
 
 }  // namespace
 

@@ -36,10 +36,13 @@ struct Lookahead {
   std::size_t later_pieces = 0;
 };
 
-/// One stage, in place, on consecutive blocks of `radix` legs.
+/// One stage, in place, on consecutive blocks of `radix` legs. A leg is a few pieces of rows.
 struct Sweep {
   double* data;
-  std::size_t leg_size;
+  std::size_t leg_stride;
+  std::size_t piece_size;
+  std::size_t pieces;
+  std::ptrdiff_t pitch;  ///< From one piece to the next.
   std::size_t blocks;
   const Twiddles* twiddles;  ///< One for each block.
 };
@@ -67,6 +70,7 @@ enum PatternPart { kInverseWeight, kForwardWeight, kBase, kInverseBase, kPattern
 /// row are in the order of use: all legs of one butterfly, then those of the next.
 struct Carry {
   double* tile;
+  std::size_t pitch;
   std::size_t rows;
   std::size_t width;  ///< Cells in a row of the tile.
   bool only_send;     ///< Only finds the carries that leave the tile, which is not changed.
@@ -83,13 +87,14 @@ struct CarryReport {
   double square_bound;
 };
 
+using SweepKernel = void (*)(const Sweep&, Lookahead&);
+
 struct StageKernels {
-  void (*forward)(const Sweep&, Lookahead&);
-  void (*inverse)(const Sweep&, Lookahead&);
-  /// The last stage of a column goes from the tile to rows that are `pitch` apart, or back. It
-  /// keeps its last radix / 2 legs conjugated there, as the row pass wants them.
-  void (*scatter)(const Sweep&, double* rows, std::size_t pitch, Lookahead&);
-  void (*gather)(const Sweep&, const double* rows, std::size_t pitch, Lookahead&);
+  SweepKernel forward;
+  SweepKernel inverse;
+  /// The last stage of a column keeps its last radix / 2 legs conjugated, for the row pass.
+  SweepKernel last_forward;
+  SweepKernel last_inverse;
 };
 
 struct Kernels {

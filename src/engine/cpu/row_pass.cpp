@@ -1,6 +1,6 @@
 #include "engine/cpu/row_pass.h"
 
-#include <span>
+#include <algorithm>
 
 namespace lehmer::cpu {
 namespace {
@@ -103,9 +103,14 @@ void RowPass::multiply_pair(std::size_t k, double* target, const double* factor,
     }
     const Stage& stage = stages_[step.stage];
     const StageKernels& kernels = kernels_.stages[stage.radix];
-    for (double* const row : std::span{rows}.first(step.forward && factor != nullptr ? 4 : 2)) {
-      const Sweep sweep{row + step.first_block * stage.radix * stage.leg_size, stage.leg_size,
-                        step.blocks, &workspace.twiddles[step.stage][step.first_block]};
+    for (int first = 0; first < (step.forward && factor != nullptr ? 4 : 2); first += 2) {
+      const Sweep sweep{.data = rows[first] + step.first_block * stage.radix * stage.leg_size,
+                        .leg_stride = stage.leg_size,
+                        .piece_size = stage.leg_size,
+                        .pieces = 2,
+                        .pitch = rows[first + 1] - rows[first],
+                        .blocks = step.blocks,
+                        .twiddles = &workspace.twiddles[step.stage][step.first_block]};
       (step.forward ? kernels.forward : kernels.inverse)(sweep, ahead);
     }
   }

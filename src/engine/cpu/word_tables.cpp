@@ -79,8 +79,10 @@ WordTables::WordTables(WordLayout layout, const Plan& plan)
   }
 }
 
-Carry WordTables::carry_job(std::size_t tile, double* data, double* carries) const {
+Carry WordTables::carry_job(std::size_t tile, double* data, std::size_t pitch,
+                            double* carries) const {
   return {.tile = data,
+          .pitch = pitch,
           .rows = slots_.size(),
           .width = width_,
           .only_send = false,

@@ -23,7 +23,8 @@ class WordTables {
   [[nodiscard]] std::size_t slot(std::size_t row) const { return slots_[row]; }
 
   /// The carry step for the whole of a tile.
-  [[nodiscard]] Carry carry_job(std::size_t tile, double* data, double* carries) const;
+  [[nodiscard]] Carry carry_job(std::size_t tile, double* data, std::size_t pitch,
+                                double* carries) const;
 
   /// Calls visit(offset in the tile's row, word in the tile's row, Weight) for one row of a tile.
   /// The inverse weight also divides by the number of complex values.
