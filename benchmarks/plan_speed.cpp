@@ -1,9 +1,14 @@
 // Times GPU plans, for work on the generator and on the planner's cost model.
 //
-//   plan_speed cuda:N|opencl:N [CACHE]   Reads lines "EXPONENT PLAN". At each empty line it builds
-//                                        those plans in parallel, then prints a line for each.
-//   plan_speed -source FOLDER            Writes their CUDA sources instead; needs no device.
-#include <fmt/core.h>
+//   plan_speed DEVICE CACHE          Reads lines "EXPONENT PLAN". At each empty line it builds
+//   those
+//                                    plans, then prints a line for each. DEVICE is as cuda:0.
+//   plan_speed DEVICE CACHE -build   Only fills the cache. NVRTC barely scales within a process, so
+//                                    a long list is best shared among several of these first.
+//   plan_speed -source FOLDER        Writes the CUDA sources of one plan; needs no device.
+//   plan_speed -terms                Prints the terms of the cost model for each plan.
+//   plan_speed -rank EXPONENT COUNT  Prints the plans that the model likes best for an H100.
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>
@@ -13,6 +18,8 @@
 #include <thread>
 
 #include "engine/gpu/gpu_engine.h"
+#include "engine/gpu/planner.h"
+#include "engine/length_limits.h"
 #include "kernel/discovery.h"
 #include "kernel/printer.h"
 
@@ -20,7 +27,18 @@ namespace {
 
 using namespace lehmer;  // NOLINT(google-build-using-namespace)
 
-constexpr double kTimedSeconds = 0.012;
+constexpr double kTimedSeconds = 0.008;
+
+constexpr gpu::Limits kH100{
+    .units = 132,
+    .items = 768,
+    .local_bytes = 231424,
+    .local_bytes_per_unit = 233472,
+    .registers_per_unit = 65536,
+    .cache_bytes = 50U << 20U,
+    .features = {kernel::Feature::kSubgroups, kernel::Feature::kCacheHints,
+                 kernel::Feature::kBitFields, kernel::Feature::kAsyncCopy,
+                 kernel::Feature::kEarlyLaunch, kernel::Feature::kLargeLocal}};
 
 struct Case {
   Exponent exponent = 0;
@@ -52,27 +70,50 @@ void write_sources(const Case& one, const std::filesystem::path& folder) {
   }
 }
 
+/// The cost model's terms for the row pass and for the column pass, as for an H100.
+void print_terms(const Case& one) {
+  const gpu::Plan& plan = one.plan.value();
+  const gpu::Workload work = gpu::workload_of(plan.transform(), one.exponent, {{}});
+  for (const auto& [kind, pass] :
+       {std::pair{gpu::PassKind::kRows, plan.rows}, {gpu::PassKind::kColumns, plan.columns}}) {
+    fmt::print("{} ", fmt::join(estimate(kind, pass, work, kH100, true).terms, " "));
+  }
+  fmt::print("\n");
+}
+
+void print_ranking(Exponent exponent, std::size_t count) {
+  const auto lengths = usable_lengths({.exponent = exponent}, TransformType::kFp64);
+  for (const auto& [plan, microseconds] :
+       gpu::rank_plans(TransformType::kFp64, lengths, exponent, {{}}, kH100, count)) {
+    fmt::print("{} {} # {:.1f}\n", exponent, to_string(plan), microseconds);
+  }
+}
+
 std::string measure(kernel::Device& device,
                     const std::shared_ptr<const gpu::Blueprint>& blueprint) {
   try {
     gpu::GpuEngine engine{device, blueprint, 1};
     const double seconds = engine.time_squaring(kTimedSeconds);
     const Health health = engine.check();
-    std::string usage;
+    std::string usage = "kernels";
+    for (const double part : engine.time_kernels()) {
+      usage += fmt::format(" {:.2f}", part * 1e6);
+    }
+    usage += " registers";
     for (const gpu::LazyKernel* hot : blueprint->hot_kernels()) {
       usage += fmt::format(" {}+{}", hot->program().usage().registers,
                            hot->program().usage().spilled_bytes);
     }
-    return fmt::format("{:.2f} us {} round-off {:.3f} registers{}", seconds * 1e6,
+    return fmt::format("{:.2f} us {} round-off {:.3f} {}", seconds * 1e6,
                        health.good() ? "good" : "BAD", health.round_off, usage);
   } catch (const std::runtime_error& error) {
     return fmt::format("failed: {}", error.what());
   }
 }
 
-void time_cases(kernel::Device& device, const std::vector<Case>& cases) {
+void time_cases(kernel::Device& device, const std::vector<Case>& cases, bool only_build) {
   std::vector<std::future<std::shared_ptr<const gpu::Blueprint>>> blueprints;
-  std::counting_semaphore<> cores{std::thread::hardware_concurrency()};
+  std::counting_semaphore<> cores{only_build ? 1 : std::thread::hardware_concurrency()};
   for (const Case& one : cases) {
     blueprints.push_back(
         std::async(std::launch::async, [&]() -> std::shared_ptr<const gpu::Blueprint> {
@@ -88,6 +129,9 @@ void time_cases(kernel::Device& device, const std::vector<Case>& cases) {
   }
   // Loading a kernel can stall the device, so nothing is timed until all are built.
   std::ranges::for_each(blueprints, [](const auto& blueprint) { blueprint.wait(); });
+  if (only_build) {
+    return;
+  }
   for (auto& future : blueprints) {
     const auto blueprint = future.get();
     std::cout << (blueprint ? measure(device, blueprint) : "failed: not a plan") << std::endl;
@@ -103,12 +147,20 @@ int main(int argc, char** argv) try {
     write_sources(read_cases().at(0), arguments.at(1));
     return 0;
   }
+  if (target == "-terms") {
+    std::ranges::for_each(read_cases(), print_terms);
+    return 0;
+  }
+  if (target == "-rank") {
+    print_ranking(static_cast<Exponent>(std::stoul(arguments.at(1))), std::stoul(arguments.at(2)));
+    return 0;
+  }
   const auto device =
       open_device(target.starts_with("cuda") ? kernel::Route::kCuda : kernel::Route::kOpenCl,
                   static_cast<unsigned>(std::stoul(target.substr(target.find(':') + 1))),
-                  {.cache_folder = arguments.size() > 1 ? arguments[1] : ""});
+                  {.cache_folder = arguments.at(1)});
   while (std::cin) {
-    time_cases(*device, read_cases());
+    time_cases(*device, read_cases(), arguments.back() == "-build");
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -33,7 +33,7 @@ bool fits(Exponent p, const Transform& transform) {
 }  // namespace
 
 std::uint64_t max_exponent(const Transform& transform) {
-  const double bits_per_word = 24.45 - 0.28 * std::log2(transform.length);
+  const double bits_per_word = 24.0 - 0.25 * std::log2(transform.length);
   return static_cast<std::uint64_t>(std::min(bits_per_word, 21.5) * transform.length);
 }
 

@@ -21,6 +21,13 @@ U32 Group::position(Op op, unsigned dimension) {
   return U32{source(op, ir::Type::kU32, dimension)};
 }
 
+Operand Group::pin(const Operand& value) {
+  if (!has(Feature::kBitFields) || value.tracer == nullptr) {
+    return value;
+  }
+  return {tracer_, tracer_->record({Op::kPin, value.type, {value.id_in(*tracer_)}}), value.type};
+}
+
 bool Group::has_whole_subgroups() const {
   return has(Feature::kSubgroups) && size() % kSubgroupSize == 0;
 }

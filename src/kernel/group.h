@@ -77,6 +77,14 @@ class Group {
                                       const Array<std::int32_t>& scratch,
                                       std::size_t scratch_count);
 
+  /// The value itself. With Feature::kBitFields it is computed by here, and the compiler forgets
+  /// how: that keeps work from sinking towards its use, which would hold its inputs in registers.
+  template <Integer T>
+    requires(sizeof(T) == 4)
+  Value<T> pin(const Value<T>& value) {
+    return Value<T>{pin(value.operand())};
+  }
+
   /// With Feature::kEarlyLaunch, the kernel may start before the previous one has ended, and must
   /// call this before it touches memory that any kernel writes. It does not start early while one
   /// of its inputs is being written, so declare what the previous kernel writes as an output.
@@ -86,6 +94,7 @@ class Group {
 
  private:
   RawArray buffer(ir::Parameter parameter);
+  Operand pin(const Operand& value);
   Operand source(ir::Op op, ir::Type type, std::uint64_t immediate);
   U32 position(ir::Op op, unsigned dimension);
   [[nodiscard]] bool has_whole_subgroups() const;

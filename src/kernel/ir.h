@@ -49,6 +49,8 @@ enum class Op : std::uint8_t {
   kSelect,
   kConvert,
   kBitCast,
+  kHighHalf,
+  kJoin,  ///< high, low
   kLane,  ///< Element `immediate` of a loaded vector.
   // Accesses take an index first, and reach vector number index + `immediate` of their array.
   kLoad,         ///< index
@@ -60,11 +62,12 @@ enum class Op : std::uint8_t {
   kStoreCoherent,  ///< index, lanes...
   kStoreHinted,    ///< index, lanes..., policy
   kAddress,        ///< index; names a source for kCopyAsync
-  kCopyAsync,      ///< index, source address, policy
+  kCopyAsync,      ///< index, source address
   kAwaitCopies,
   kAtomicAdd,  ///< index, value; gives the old value
   kAtomicMax,
   kAtomicOr,
+  kPin,
   kShuffleUp,
   kBarrier,
   kSubgroupBarrier,

@@ -174,7 +174,7 @@ class Printer {
     const std::string address = fmt::format("[%{}]", access.lanes);
     const std::string opcode =
         fmt::format("{}.{}{}.{}{}", stores ? "st" : "ld",
-                    hinted ? "global.cg.L2::cache_hint" : "volatile.global",
+                    hinted ? "global.cg.L2::cache_hint" : "relaxed.gpu.global",
                     access.lanes == 1 ? "" : fmt::format(".v{}", access.lanes),
                     is_float ? 'f' : 'b', is_wide ? 64 : 32);
     const std::string statement = fmt::format(

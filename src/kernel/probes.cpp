@@ -80,7 +80,7 @@ Word bit_fields_word(Word position) {
 
 void async_copy(const Frame& frame) {
   const auto tile = frame.group.local<Word>(std::size_t{kItems} * kLanes);
-  tile.copy_async<kLanes>(frame.item, frame.input, frame.vector, frame.group.index() == 0U);
+  tile.copy_async<kLanes>(frame.item, frame.input, frame.vector);
   frame.group.await_copies();
   frame.group.barrier();
   frame.output.store(frame.vector, tile.load<kLanes>(frame.item ^ (kItems - 1)));

@@ -79,6 +79,10 @@ constexpr std::array kRows{
     Row{Op::kSelect, "{0} ? {1} : {2}"},
     Row{Op::kConvert, "({type}){0}"},
     Row{Op::kBitCast, "as_{type}({0})", "bit_cast<{type}>({0})"},
+    // Compilers turn the same in shifts and masks into needless work on both halves.
+    Row{Op::kHighHalf, "as_uint2({0}).y", "__double2hiint(__longlong_as_double({0}))"},
+    Row{Op::kJoin, "as_ulong((uint2)({1}, {0}))",
+        "__double_as_longlong(__hiloint2double({0}, {1}))"},
     Row{Op::kLane, "{0}.{axis}"},
     Row{Op::kLoad, "*{pointer}"},
     Row{Op::kCachePolicy,
@@ -90,15 +94,17 @@ constexpr std::array kRows{
     Row{Op::kStore, "*{pointer} = {vector};"},
     Row{Op::kStoreCoherent, "*{pointer} = {vector};"},
     Row{Op::kAddress, "{pointer}"},
+    // With a cache hint, ptxas 13.0 can turn this into an illegal instruction.
     Row{Op::kCopyAsync,
-        R"(asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" :: )"
-        R"("r"((uint)(size_t){pointer}), "l"({1}), "l"({2}) : "memory");)",
-        R"(asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" :: )"
-        R"("r"((unsigned)__cvta_generic_to_shared({pointer})), "l"({1}), "l"({2}) : "memory");)"},
+        R"(asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: )"
+        R"("r"((uint)(size_t){pointer}), "l"({1}) : "memory");)",
+        R"(asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: )"
+        R"("r"((unsigned)__cvta_generic_to_shared({pointer})), "l"({1}) : "memory");)"},
     Row{Op::kAwaitCopies, R"(asm volatile("cp.async.wait_all;" ::: "memory");)"},
     Row{Op::kAtomicAdd, "atomic_add({pointer}, {1})", "atomicAdd({pointer}, {1})"},
     Row{Op::kAtomicMax, "atomic_max({pointer}, {1})", "atomicMax({pointer}, {1})"},
     Row{Op::kAtomicOr, "atomic_or({pointer}, {1})", "atomicOr({pointer}, {1})"},
+    Row{Op::kPin, R"(asm volatile("mov.b32 %0, %1;" : "=r"({result}) : "r"({0}));)"},
     Row{Op::kShuffleUp,
         R"(asm volatile("shfl.sync.up.b32 %0, %1, 1, 0, -1;" : "=r"({result}) : "r"({0}));)",
         "__shfl_up_sync(~0u, {0}, 1)"},

@@ -25,6 +25,15 @@ Operand record(ir::Op op, ir::Type type, std::initializer_list<Operand> operands
   return {tracer, tracer->record(std::move(instruction)), type};
 }
 
+U64 join(const U32& high, const U32& low) {
+  const auto fold = [](std::uint64_t x, std::uint64_t y) { return x << 32U | y; };
+  return U64::apply(ir::Op::kJoin, fold, high, low);
+}
+
+U32 high_half(const U64& value) {
+  return U32::apply(ir::Op::kHighHalf, [](std::uint64_t x) { return x >> 32U; }, value);
+}
+
 U64 multiply_high(const U64& a, const U64& b) {
   const auto fold = [](std::uint64_t x, std::uint64_t y) {
     return __extension__ static_cast<unsigned __int128>(x) * y >> 64U;

@@ -234,10 +234,10 @@ Value<To> bit_cast(const Value<From>& value) {
   return Value<To>::apply(ir::Op::kBitCast, [](From x) { return std::bit_cast<To>(x); }, value);
 }
 
-/// high 2^32 + low.
-inline U64 join(const U32& high, const U32& low) {
-  return convert<std::uint64_t>(high) << 32U | convert<std::uint64_t>(low);
-}
+/// high 2^32 + low, and its parts.
+U64 join(const U32& high, const U32& low);
+U32 high_half(const U64& value);
+inline U32 low_half(const U64& value) { return convert<std::uint32_t>(value); }
 
 /// The high half of the 128-bit product.
 U64 multiply_high(const U64& a, const U64& b);

@@ -15,6 +15,14 @@ constexpr Register kB{1};
 
 }  // namespace
 
+Exponent prime_below(double bound) {
+  mpz_class number{bound};
+  while (mpz_probab_prime_p(number.get_mpz_t(), 1) == 0) {
+    --number;
+  }
+  return static_cast<Exponent>(number.get_ui());
+}
+
 void expect_matches_gmp(Engine& engine) {
   const Exponent p = engine.exponent();
   SCOPED_TRACE(std::to_string(p) + " with " + to_string(engine.transform()) + ", " + engine.plan());

@@ -4,6 +4,9 @@
 
 namespace lehmer {
 
+/// The largest prime that is not above `bound`.
+Exponent prime_below(double bound);
+
 /// Runs every operation on seeded random and edge values, against GMP. Needs two registers.
 void expect_matches_gmp(Engine& engine);
 

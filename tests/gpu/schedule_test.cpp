@@ -13,7 +13,7 @@ std::unique_ptr<GpuEngine> make_engine(std::string_view text, double bits_per_wo
   kernel::Device& device = kernel::test_device();
   Plan plan = parse_plan(text).value();
   plan.features = device.features();
-  const auto exponent = static_cast<Exponent>(bits_per_word * plan.transform().length) | 1U;
+  const Exponent exponent = prime_below(bits_per_word * plan.transform().length);
   const auto blueprint = std::make_shared<Blueprint>(device, plan, exponent);
   build_in_parallel(blueprint->all_kernels(), 2);
   return std::make_unique<GpuEngine>(device, blueprint, 2);

@@ -49,7 +49,7 @@ CarryTables::CarryTables(const Job& job, Tables& tables)
       word_limbs{gpu::word_limbs(job.words.small_width())},
       carry_limbs{gpu::carry_limbs(job.plan.type, job.words)} {
   const std::uint32_t columns = job.plan.column_count();
-  const auto by_column = phases_of(job.words, columns, 2);
+  const auto by_column = phases_of(job.words, 2 * columns, 1);
   const auto by_row = phases_of(job.words, stride, std::uint64_t{2} * columns);
   const auto add_fractions = [&](std::vector<std::uint32_t> entries, std::uint32_t bias) {
     for (std::uint32_t& entry : entries) {
@@ -60,22 +60,26 @@ CarryTables::CarryTables(const Job& job, Tables& tables)
   phases = {add_fractions(by_column, 0), add_fractions(by_row, kFractionBias)};
   for (const auto& ring : job.rings) {
     weights.push_back(
-        {tables.add(ring->weights(by_column, job.words.length), ring->element_bytes()),
-         tables.add(ring->weights(by_row, job.words.length), ring->element_bytes())});
+        {tables.add(ring->weights(by_column, job.words.length, true), ring->element_bytes()),
+         tables.add(ring->weights(by_row, job.words.length, false), ring->element_bytes())});
   }
 }
 
 ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::RawArray& tables,
-                     const U32& column, const kernel::Index& row)
-    : job_{&job}, sizes_{&sizes}, column_{column}, row_{row.value()} {
+                     const U32& column, const kernel::Index& row, const U32& hidden_zero)
+    : job_{&job}, sizes_{&sizes}, column_{column}, row_{row.value()}, hidden_zero_{hidden_zero} {
   const kernel::In<std::uint32_t> fractions{tables};
-  const U32 column_phase = fractions[{column, sizes.phases.by_column}];
-  phase_ = column_phase + fractions[row.plus(sizes.phases.by_row)];
-  for (std::size_t i = 0; i < job.rings.size(); ++i) {
-    const Ring& ring = *job.rings[i];
-    item_weights_.push_back(ring.item_weight(
-        ring.load(tables, {column, sizes.weights[i].by_column}, {}),
-        ring.load(tables, row.plus(sizes.weights[i].by_row), {}), phase_ < column_phase));
+  for (std::uint32_t half = 0; half < 2; ++half) {
+    const kernel::Index word{column * 2U, half};
+    const U32 column_phase = fractions[word.plus(sizes.phases.by_column)];
+    phases_.at(half) = column_phase + fractions[row.plus(sizes.phases.by_row)];
+    for (std::size_t i = 0; i < job.rings.size(); ++i) {
+      const Ring& ring = *job.rings[i];
+      item_weights_.at(half).push_back(
+          ring.item_weight(ring.load(tables, word.plus(sizes.weights[i].by_column), {}),
+                           ring.load(tables, row.plus(sizes.weights[i].by_row), {}),
+                           phases_.at(half) < column_phase));
+    }
   }
 }
 
@@ -85,19 +89,20 @@ kernel::Index ItemWords::pair_index(std::uint32_t i) const {
 }
 
 std::uint32_t ItemWords::step_phase(std::uint32_t word) const {
-  return job_->words.phase(std::uint64_t{2} * pair_index(word / 2).fixed + word % 2);
+  return job_->words.phase(std::uint64_t{2} * pair_index(word / 2).fixed);
 }
 
 WordWeight ItemWords::weight(std::size_t ring, std::uint32_t word) const {
   const std::uint32_t length = job_->words.length;
   const std::uint32_t step = fraction(step_phase(word), length);
-  return {item_weights_[ring], step_phase(word), length, step == 0 ? Bool{false} : phase_ > ~step};
+  return {item_weights_.at(word % 2)[ring], step_phase(word), length,
+          step == 0 ? Bool{false} : phases_.at(word % 2) > ~step, hidden_zero_};
 }
 
 Width ItemWords::width(std::uint32_t word) const {
   const arith::WordLayout words = job_->words;
-  const Bool big =
-      phase_ + fraction(step_phase(word), words.length) < fraction(words.big_below(), words.length);
+  const Bool big = phases_.at(word % 2) + fraction(step_phase(word), words.length) <
+                   fraction(words.big_below(), words.length);
   return {select(big, U32{words.small_width() + 1}, U32{words.small_width()}), words.small_width(),
           sizes_->carry_limbs};
 }
@@ -158,7 +163,7 @@ void ItemWords::subtract(kernel::Group& group, Words& words, const Briefing& bri
     Words result;
     for (std::uint32_t word = 0; word < words.size(); ++word) {
       const Bool here = briefing.word - row_ * 2U == word / 2 * 2 * sizes_->stride + word % 2;
-      result.push_back(words[word] + Integer{select(here, amount, I64{0})}.resized(limbs));
+      result.push_back(select(here, words[word] + Integer{amount}.resized(limbs), words[word]));
     }
     return to_limbs(result, limbs);
   };

@@ -13,7 +13,7 @@ namespace lehmer::gpu {
 struct CarryTables {
   CarryTables(const Job& job, Tables& tables);
 
-  /// Offsets of the entries for the first word of each column, and of each of the first rows.
+  /// Offsets of the entries for each word of row 0, and the first of each of the first rows.
   struct Offsets {
     std::uint32_t by_column;
     std::uint32_t by_row;
@@ -36,7 +36,7 @@ using Words = std::vector<Integer>;
 class ItemWords {
  public:
   ItemWords(const Job& job, const CarryTables& sizes, const kernel::RawArray& tables,
-            const U32& column, const kernel::Index& row);
+            const U32& column, const kernel::Index& row, const U32& hidden_zero);
 
   /// The coefficients whose weighted images, times `scale`, are given for each ring.
   [[nodiscard]] Words lift(const std::vector<Elements>& images, std::uint32_t scale,
@@ -49,6 +49,9 @@ class ItemWords {
 
   /// Subtracts the Lucas-Lehmer step's power of two, if it lies in these words.
   void subtract(kernel::Group& group, Words& words, const Briefing& briefing) const;
+
+  /// Has what follows work out the widths anew, instead of holding them in registers.
+  void forget() { phases_ = {phases_[0] + hidden_zero_, phases_[1] + hidden_zero_}; }
 
   /// The number of pair `i` among all pairs.
   [[nodiscard]] kernel::Index pair_index(std::uint32_t i) const;
@@ -64,8 +67,10 @@ class ItemWords {
   const CarryTables* sizes_;
   U32 column_;
   U32 row_;
-  U32 phase_;  ///< Of the first word, as a fraction of 2^32.
-  Elements item_weights_;
+  U32 hidden_zero_;
+  /// Of the two words of the first pair: phases as fractions of 2^32, and weights by ring.
+  std::array<U32, 2> phases_;
+  std::array<Elements, 2> item_weights_;
 };
 
 /// All limbs of all words, and back.

@@ -57,7 +57,7 @@ class ColumnKernel {
         tables_{declare_tables(group)},
         data_{declare_data(group, pass.transforms_.size())},
         status_{group},
-        kept_{group},
+        kept_columns_{group.scalar<std::uint32_t>()},
         buffer_{group.output<std::int32_t>()},
         local_{declare_local(group, largest_tile(pass.transforms_))},
         carry_packets_{group, buffer_, pass.carry_packets_, plan().fused},
@@ -67,7 +67,7 @@ class ColumnKernel {
       const U32 column = first_column(task);
       return GlobalAccess{layout.in_column(column + butterfly.line, butterfly.frequency,
                                            j * tiles_.front().layout().frequency_step()),
-                          kept_.contains(plan().middle ? column % plan().rows.length() : column)};
+                          (plan().middle ? column % plan().rows.length() : column) < kept_columns_};
     };
     tiles_.reserve(data_.size());
     for (std::size_t ring = 0; ring < data_.size(); ++ring) {
@@ -80,12 +80,6 @@ class ColumnKernel {
     feeds_.front().for_each_task([this](const U32& task) {
       task_ = task;
       briefing_ = status_.briefing();
-      rounds_.clear();
-      for (const Butterfly& butterfly : tiles_.front().butterflies(0)) {
-        rounds_.push_back(
-            {{*pass_->job_, sizes(), tables_, first_column(task) + butterfly.line, butterfly.low},
-             butterfly.line});
-      }
       trace_task();
     });
   }
@@ -110,24 +104,35 @@ class ColumnKernel {
     return (column / width_ * sizes().stride + row) * width_ + column % width_;
   }
 
+  /// Reads the weights. They are held from here on, so this comes as late as it can.
+  void start_rounds() {
+    for (const Butterfly& butterfly : tiles_.front().butterflies(0)) {
+      rounds_.push_back({{*pass_->job_, sizes(), tables_, first_column(task_) + butterfly.line,
+                          butterfly.low, briefing_.hidden_zero()},
+                         butterfly.line});
+    }
+  }
+
   void trace_task() {
     switch (work_) {
       case ColumnWork::kRead:
         inverse(plan().columns.length(), [this](Round& round) { store_words(round); });
         break;
       case ColumnWork::kWrite:
+        start_rounds();
         std::ranges::for_each(rounds_, [this](Round& round) { load_words(round); });
         forward();
         break;
       case ColumnWork::kCarryOut:
-        inverse(plan().pair_count(), [this](Round& round) { send_all(round); });
+        inverse(plan().product_scale(), [this](Round& round) { send_all(round); });
         break;
       case ColumnWork::kCarryIn:
+        start_rounds();
         std::ranges::for_each(rounds_, [this](Round& round) { receive_all(round); });
         forward();
         break;
       case ColumnWork::kCarry:
-        inverse(plan().pair_count(), [this](Round& round) { send_edge(round); });
+        inverse(plan().product_scale(), [this](Round& round) { send_edge(round); });
         group_->when(task_ == 0U, [this] { end_first_task(); });
         group_->when(task_ != 0U, [this] {
           guard_first_tile();
@@ -140,23 +145,29 @@ class ColumnKernel {
 
   /// Takes the tile to coefficients, checks them, and hands each round on.
   void inverse(std::uint32_t scale, const std::function<void(Round&)>& next) {
-    std::vector<std::vector<Elements>> images(rounds_.size());
+    std::vector<std::vector<Elements>> images(tiles_.front().layout().rounds(0));
     Watch watch;
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
       feeds_[ring].begin(task_);
       part_uses_of_tile();
       feeds_[ring].load_last_stage();
+      if (ring + 1 == tiles_.size()) {
+        start_rounds();
+      }
       tiles_[ring].inverse([&](const Butterfly& butterfly, Elements values) {
-        Round& round = rounds_[butterfly.round];
         images[butterfly.round].push_back(std::move(values));
         if (ring + 1 == tiles_.size()) {
+          Round& round = rounds_[butterfly.round];
           round.words = round.item.lift(images[butterfly.round], scale, watch);
+          for (Largest* largest : {&watch.round_off, &watch.range}) {
+            *largest = {group_->pin(largest->positive), group_->pin(largest->negative)};
+          }
           next(round);
         }
       });
     }
-    status_.report_round_off(watch.round_off, briefing_);
-    status_.report_fault(watch.range > watch.range_limit, kFaultOutOfRange);
+    status_.report_round_off(watch.round_off.key(), briefing_);
+    status_.report_fault(watch.range.key() > watch.range_limit, kFaultOutOfRange);
   }
 
   void forward() {
@@ -227,8 +238,9 @@ class ColumnKernel {
     const U32& row = round.item.row();
     const U32 source_row = select(wraps, select(row == 0U, U32{sizes().stride}, row) - 1U, row);
     const Packet packet = carry_packets_.receive(slot_in_row(source_row), briefing_.patience);
-    status_.report_fault(!packet.intact, kFaultDamaged);
-    return change_when(*group_, wraps & (row == 0U), packet.values, [&] {
+    // Both cases are rare, and one branch for the two keeps compilers from flattening it.
+    return change_when(*group_, (wraps & (row == 0U)) | !packet.intact, packet.values, [&] {
+      status_.report_fault(!packet.intact, kFaultDamaged);
       std::vector<I32> moved = packet.values;
       std::rotate(moved.begin(), moved.end() - sizes().carry_limbs, moved.end());
       return moved;
@@ -253,8 +265,14 @@ class ColumnKernel {
     round.item.carry_in(round.words, from_lanes(carries, sizes().carry_limbs));
   }
 
+  [[nodiscard]] std::vector<I32> pinned(std::vector<I32> values) const {
+    std::ranges::for_each(values, [this](I32& value) { value = group_->pin(value); });
+    return values;
+  }
+
   void send_edge(Round& round) const {
-    round.carries = to_lanes(round.item.carry_out(round.words));
+    round.carries = pinned(to_lanes(round.item.carry_out(round.words)));
+    round.words = from_limbs(pinned(to_limbs(round.words, sizes().word_limbs)), sizes().word_limbs);
     group_->when((round.line == width_ - 1) & (task_ != tile_count_), [&] {
       carry_packets_.send(task_ * sizes().stride + round.item.row(), round.carries);
     });
@@ -269,6 +287,7 @@ class ColumnKernel {
                              [&](const U32& row) { return (task_ - 1U) * sizes().stride + row; });
     });
     group_->subgroup_barrier();
+    round.item.forget();
     round.item.carry_in(round.words, from_lanes(carries, sizes().carry_limbs));
   }
 
@@ -296,7 +315,8 @@ class ColumnKernel {
   RawArray tables_;
   std::vector<RawArray> data_;
   Status status_;
-  KeptColumns kept_;
+
+  U32 kept_columns_;
   kernel::Array<std::int32_t> buffer_;
 
   kernel::Array<std::int32_t> local_;
@@ -312,7 +332,7 @@ class ColumnKernel {
 ColumnPass::ColumnPass(const Job& job) : job_{&job}, sizes_{job, tables_} {
   const Plan& plan = job.plan;
   for (const auto& ring : job.rings) {
-    transforms_.emplace_back(ring, plan.columns, false, std::nullopt, tables_);
+    transforms_.emplace_back(ring, plan.columns, false, plan.tabled, std::nullopt, tables_);
   }
   const std::uint32_t senders =
       plan.column_count() / (plan.fused ? plan.columns.lines : 1) * sizes_.stride;

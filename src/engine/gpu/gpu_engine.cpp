@@ -78,27 +78,26 @@ const GpuEngine::Buffers& GpuEngine::spare_copy(Register source) {
   return spare_;
 }
 
-kernel::Launch GpuEngine::column_launch(const LazyKernel& kernel, const Buffers& data, Kept kept,
-                                        const kernel::Memory& buffer) const {
+kernel::Launch GpuEngine::column_launch(const LazyKernel& kernel, const Buffers& data,
+                                        std::uint32_t kept, const kernel::Memory& buffer) const {
   std::vector<kernel::Argument> arguments{column_tables_.get()};
   for (const Buffer& ring : data) {
     arguments.emplace_back(ring.get());
   }
-  arguments.insert(arguments.end(), {status_.get(), kept.first, kept.count, &buffer});
+  arguments.insert(arguments.end(), {status_.get(), kept, &buffer});
   return kernel.launch(std::move(arguments));
 }
 
 void GpuEngine::append_middle(Launches& launches, std::size_t ring, Direction direction,
-                              const Buffers& data, Kept kept) const {
+                              const Buffers& data, std::uint32_t kept) const {
   if (job().plan.middle) {
     const LazyKernel& kernel =
         blueprint_->rings[ring]->middle_kernels[static_cast<std::size_t>(direction)];
-    launches.push_back(
-        kernel.launch({middle_tables_[ring].get(), data[ring].get(), kept.first, kept.count}));
+    launches.push_back(kernel.launch({middle_tables_[ring].get(), data[ring].get(), kept}));
   }
 }
 
-void GpuEngine::append_carry(Launches& launches, const Buffers& data, Kept kept) const {
+void GpuEngine::append_carry(Launches& launches, const Buffers& data, std::uint32_t kept) const {
   for (const LazyKernel& kernel : blueprint_->carry) {
     launches.push_back(column_launch(kernel, data, kept, *packets_));
   }
@@ -108,14 +107,12 @@ GpuEngine::Launches GpuEngine::product(const Buffers& data, const Buffers* other
                                        bool lucas_lehmer) const {
   // A register that is only multiplied now and then must not crowd out the one that is squared.
   const Plan& plan = job().plan;
-  const std::uint32_t band = other == nullptr ? plan.rows.length() / plan.rows.radices.front() : 0;
-  const Kept kept{plan.first_kept_band * band, plan.kept_bands * band};
+  const std::uint32_t kept = other == nullptr ? plan.kept_columns() : 0;
   Launches launches;
   for (std::size_t ring = 0; ring < data.size(); ++ring) {
     const Blueprint::RingKernels& kernels = *blueprint_->rings[ring];
-    std::vector<kernel::Argument> arguments{
-        row_tables_[ring].get(), data[ring].get(), status_.get(), kept.first, kept.count,
-        lucas_lehmer ? 1U : 0U};
+    std::vector<kernel::Argument> arguments{row_tables_[ring].get(), data[ring].get(),
+                                            status_.get(), lucas_lehmer ? 1U : 0U};
     append_middle(launches, ring, Direction::kForward, data, kept);
     if (other != nullptr) {
       append_middle(launches, ring, Direction::kForward, *other, kept);
@@ -195,7 +192,7 @@ void GpuEngine::combine(Register target, Register source, bool subtract) {
       launches.push_back(blueprint_->rings[ring]->combine.launch(
           {at(target)[ring].get(), status_.get(), subtract ? 1U : 0U, other[ring].get()}));
     }
-    append_carry(launches, at(target), {});
+    append_carry(launches, at(target), 0);
     run(launches);
     pacer_.queued(1);
   });
@@ -211,7 +208,7 @@ void GpuEngine::copy(Register target, Register source) {
 
 void GpuEngine::start_transfer(const LazyKernel& kernel, Register name) {
   device_->fill(*status_, offsetof(StatusWords, checksum), sizeof(std::uint32_t), 0);
-  device_->launch(column_launch(kernel, at(name), {}, *words_));
+  device_->launch(column_launch(kernel, at(name), 0, *words_));
 }
 
 void GpuEngine::verify_transfer(std::span<const std::byte> words) {
@@ -288,6 +285,17 @@ Health GpuEngine::check() {
   });
 }
 
+void GpuEngine::clear() {
+  check();
+  or_lost([&] {
+    for (const Buffers& buffers : registers_) {
+      for (const Buffer& buffer : buffers) {
+        device_->fill(*buffer, 0, buffer->bytes(), 0);
+      }
+    }
+  });
+}
+
 double GpuEngine::time_squaring(double seconds) {
   // Steps with unrelated shifts leave a few stray bits, and each squaring doubles their number.
   constexpr Register kTimed{0};
@@ -311,6 +319,27 @@ double GpuEngine::time_squaring(double seconds) {
     }
     timed(kBatchSquarings);
     return timed(batches * kBatchSquarings);
+  });
+}
+
+std::vector<double> GpuEngine::time_kernels() {
+  constexpr int kSquarings = 12;
+  return or_lost([&] {
+    const Launches launches = product(at(Register{0}), nullptr, false);
+    queue_squarings(Register{0}, kSquarings, false);  // Lets the host get ahead.
+    std::vector<std::unique_ptr<kernel::Marker>> marks;
+    marks.push_back(device_->mark());
+    for (std::size_t i = 0; i < kSquarings * launches.size(); ++i) {
+      device_->launch(launches[i % launches.size()]);
+      marks.push_back(device_->mark());
+    }
+    device_->wait(*marks.back());
+    std::vector<double> seconds(launches.size());
+    for (std::size_t i = 0; i + 1 < marks.size(); ++i) {
+      seconds[i % launches.size()] +=
+          device_->seconds_between(*marks[i], *marks[i + 1]) / kSquarings;
+    }
+    return seconds;
   });
 }
 

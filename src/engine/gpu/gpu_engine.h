@@ -31,20 +31,19 @@ class GpuEngine final : public Engine {
   void subtract(Register target, Register source) override { combine(target, source, true); }
   Health check() override;
 
+  /// Sets every register to 0, and forgets what the checks saw.
+  void clear();
+
   /// The device's time for one squaring of full-size data, over about `seconds`. It uses register 0
   /// and only the kernels of a squaring.
   double time_squaring(double seconds);
+  /// After that, the time of each kernel of a squaring, in order, with the gaps that marking adds.
+  std::vector<double> time_kernels();
 
  private:
   using Buffer = std::unique_ptr<kernel::Memory>;
   using Buffers = std::vector<Buffer>;  ///< One for each ring.
   using Launches = std::vector<kernel::Launch>;
-
-  /// The first column that asks to stay in the cache, and how many do.
-  struct Kept {
-    std::uint32_t first = 0;
-    std::uint32_t count = 0;
-  };
 
   struct Squaring {
     Launches launches;
@@ -58,10 +57,11 @@ class GpuEngine final : public Engine {
   const Buffers& spare_copy(Register source);
 
   [[nodiscard]] kernel::Launch column_launch(const LazyKernel& kernel, const Buffers& data,
-                                             Kept kept, const kernel::Memory& buffer) const;
+                                             std::uint32_t kept,
+                                             const kernel::Memory& buffer) const;
   void append_middle(Launches& launches, std::size_t ring, Direction direction, const Buffers& data,
-                     Kept kept) const;
-  void append_carry(Launches& launches, const Buffers& data, Kept kept) const;
+                     std::uint32_t kept) const;
+  void append_carry(Launches& launches, const Buffers& data, std::uint32_t kept) const;
   [[nodiscard]] Launches product(const Buffers& data, const Buffers* other,
                                  bool lucas_lehmer) const;
   void run(const Launches& launches);

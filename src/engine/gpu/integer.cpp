@@ -10,8 +10,6 @@ using kernel::convert;
 constexpr std::uint32_t kLimbBits = Integer::kLimbBits;
 constexpr std::uint32_t kLaneBits = 31;
 
-U32 low_half(const U64& value) { return convert<std::uint32_t>(value); }
-U32 high_half(const U64& value) { return convert<std::uint32_t>(value >> kLimbBits); }
 I32 as_signed(const U32& value) { return convert<std::int32_t>(value); }
 
 /// 32 bits of `value`, from `offset` (at most `largest_offset`) bits into limb `index`.
@@ -82,6 +80,14 @@ Integer operator+(const Integer& a, const Integer& b) {
   }
   if (size % 2 != 0) {
     limbs.push_back(a.limb(size - 1) + b.limb(size - 1) + carry);
+  }
+  return Integer{std::move(limbs)};
+}
+
+Integer select(const Bool& condition, const Integer& yes, const Integer& no) {
+  std::vector<U32> limbs;
+  for (std::uint32_t i = 0; i < std::max(yes.size(), no.size()); ++i) {
+    limbs.push_back(select(condition, yes.limb(i), no.limb(i)));
   }
   return Integer{std::move(limbs)};
 }

@@ -43,6 +43,8 @@ class Integer {
 /// As wide as the wider operand; the sum must fit.
 Integer operator+(const Integer& a, const Integer& b);
 
+Integer select(const Bool& condition, const Integer& yes, const Integer& no);
+
 /// The width of one word.
 struct Width {
   U32 bits;                   ///< `small`, or one more.

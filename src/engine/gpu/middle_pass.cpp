@@ -16,8 +16,8 @@ Twist twist_of(const Plan& plan) {
 }  // namespace
 
 MiddlePass::MiddlePass(const Job& job, std::size_t ring)
-    : job_{&job},
-      transform_{job.rings[ring], job.plan.middle.value(), false, twist_of(job.plan), tables_} {}
+    : job_{&job}, transform_{job.rings[ring], job.plan.middle.value(), false,
+                             job.plan.tabled, twist_of(job.plan),      tables_} {}
 
 TracedKernel MiddlePass::transform(Direction direction) const {
   const Plan& plan = job_->plan;
@@ -31,7 +31,7 @@ TracedKernel MiddlePass::transform(Direction direction) const {
   const auto body = [&](Group& group, Feed feed_kind) {
     const RawArray tables = declare_tables(group);
     const RawArray data = group.output<std::uint32_t>().raw();
-    const KeptColumns kept{group};
+    const U32 kept_columns = group.scalar<std::uint32_t>();
     const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(),
                     tables};
     const GlobalMap map = [&](const U32& task, const Butterfly& butterfly, std::uint32_t j) {
@@ -40,7 +40,7 @@ TracedKernel MiddlePass::transform(Direction direction) const {
       const std::uint32_t step = is_first ? layout.stride(0) : layout.frequency_step();
       const U32 column = task % tiles * width;
       const U32 start = task / tiles * plan.column_count() + column + butterfly.line;
-      return GlobalAccess{{start + row * row_length, j * step * row_length}, kept.contains(column)};
+      return GlobalAccess{{start + row * row_length, j * step * row_length}, column < kept_columns};
     };
 
     TileFeed feed{group, tile, forward ? 0 : layout.last_stage(), data, map, feed_kind, tasks};

@@ -1,8 +1,14 @@
 #include "engine/gpu/pass.h"
 
+#include <numeric>
+#include <stdexcept>
+
 namespace lehmer::gpu {
 
 Job make_job(const Plan& plan, std::uint32_t exponent) {
+  if (std::gcd(exponent, plan.transform().length) != 1) {
+    throw std::invalid_argument{"The weights need an exponent that is coprime to the length."};
+  }
   return {plan, {make_fp64_ring()}, {exponent, plan.transform().length}};
 }
 

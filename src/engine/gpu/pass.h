@@ -32,17 +32,4 @@ struct TracedKernel {
 TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan& pass, bool hot,
                         std::uint32_t tasks, const std::function<void(kernel::Group&, Feed)>& body);
 
-/// The columns that ask to stay in the cache: two parameters of a kernel.
-class KeptColumns {
- public:
-  explicit KeptColumns(kernel::Group& group)
-      : first_{group.scalar<std::uint32_t>()}, count_{group.scalar<std::uint32_t>()} {}
-
-  [[nodiscard]] Bool contains(const U32& column) const { return column - first_ < count_; }
-
- private:
-  U32 first_;
-  U32 count_;
-};
-
 }  // namespace lehmer::gpu

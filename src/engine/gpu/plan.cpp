@@ -50,8 +50,7 @@ bool read_pass(std::string_view text, std::string_view prefix, PassPlan& pass) {
     }
     pass.compact = pass.compact || part == "compact";
     return part == "compact" || read_number(part, "w", pass.lines) ||
-           read_number(part, "t", pass.items) || read_number(part, "r", pass.resident) ||
-           read_number(part, "tabled", pass.tabled_radix);
+           read_number(part, "t", pass.items) || read_number(part, "r", pass.resident);
   };
   return std::ranges::all_of(fields(parts.front(), 'x'), read_radix) &&
          std::all_of(parts.begin() + 1, parts.end(), read_option);
@@ -68,11 +67,11 @@ bool read_field(std::string_view field, Plan& plan) {
     return read_pass(field, "middle=", plan.middle.emplace());
   }
   plan.fused = plan.fused || field == "fused";
-  return field == "fused" || read_pass(field, "columns=", plan.columns) ||
+  plan.tabled = plan.tabled || field == "tabled";
+  return field == "fused" || field == "tabled" || read_pass(field, "columns=", plan.columns) ||
          read_pass(field, "rows=", plan.rows) ||
          read_number(field, "interleaved=", plan.interleaved_pairs) ||
-         read_number(field, "kept=", plan.kept_bands) ||
-         read_number(field, "from=", plan.first_kept_band);
+         read_number(field, "kept=", plan.kept_bands);
 }
 
 bool is_sound(const PassPlan& pass) {
@@ -127,11 +126,9 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
 }
 
 std::string to_string(const PassPlan& pass) {
-  return fmt::format("{},w{},t{},r{}{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
+  return fmt::format("{},w{},t{},r{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
                      pass.resident, pass.compact ? ",compact" : "",
-                     pass.tabled_radix == PassPlan{}.tabled_radix
-                         ? ""
-                         : fmt::format(",tabled{}", pass.tabled_radix),
+
                      pass.feed == Feed::kOnce
                          ? ""
                          : fmt::format(",{}", kFeedNames.at(static_cast<std::size_t>(pass.feed))));
@@ -144,8 +141,8 @@ std::string to_string(const Plan& plan) {
   std::string text =
       fmt::format("{} columns={}{} rows={}{}{}{}{}", to_string(plan.type), to_string(plan.columns),
                   plan.middle ? " middle=" + to_string(*plan.middle) : "", to_string(plan.rows),
-                  plan.fused ? " fused" : "", number("interleaved", plan.interleaved_pairs),
-                  number("kept", plan.kept_bands), number("from", plan.first_kept_band));
+                  plan.fused ? " fused" : "", plan.tabled ? " tabled" : "",
+                  number("interleaved", plan.interleaved_pairs), number("kept", plan.kept_bands));
   for (const kernel::Feature feature : kernel::kAllFeatures) {
     text += plan.features.has(feature) ? fmt::format(" +{}", to_string(feature)) : "";
   }

@@ -13,8 +13,8 @@
 namespace lehmer::gpu {
 
 /// The lengths of the transforms that an item does in its registers.
-inline constexpr std::array<std::uint32_t, 18> kRadices{2,  3,  4,  5,  6,  7,  8,  9,  10,
-                                                        12, 14, 15, 16, 18, 20, 24, 25, 32};
+inline constexpr std::array<std::uint32_t, 20> kRadices{2,  3,  4,  5,  6,  7,  8,  9,  10, 12,
+                                                        14, 15, 16, 18, 20, 21, 24, 25, 28, 32};
 
 /// How groups get their tiles.
 enum class Feed : std::uint8_t {
@@ -34,8 +34,7 @@ struct PassPlan {
   std::uint32_t resident = 1;
   /// Orders the last stage so that it needs less padding, at the price of a full barrier.
   bool compact = false;
-  /// Stages up to this radix read every twiddle; larger ones multiply two table entries.
-  std::uint32_t tabled_radix = 4;
+
   Feed feed = Feed::kOnce;
 
   [[nodiscard]] std::uint32_t length() const;
@@ -56,7 +55,10 @@ struct Plan {
   std::uint32_t interleaved_pairs = 0;
   /// How many bands of columns, of rows.radices.front() in all, ask to stay in the cache.
   std::uint32_t kept_bands = 0;
-  std::uint32_t first_kept_band = 0;
+
+  /// Reads every twiddle, for arithmetic whose products are dear. Otherwise most are multiplied
+  /// out.
+  bool tabled = false;
   kernel::Features features{};
 
   [[nodiscard]] std::uint32_t row_count() const {
@@ -65,6 +67,13 @@ struct Plan {
   [[nodiscard]] std::uint32_t pair_count() const { return row_count() * rows.length(); }
   /// The number of columns that the column pass sees.
   [[nodiscard]] std::uint32_t column_count() const { return pair_count() / columns.length(); }
+  /// The first columns of the row pass ask to stay in the cache.
+  [[nodiscard]] std::uint32_t kept_columns() const {
+    return kept_bands * (rows.length() / rows.radices.front());
+  }
+  /// The transforms multiply a product by pair_count(). The row pass divides by its odd part, and
+  /// leaves this power of two, which costs the carry step nothing.
+  [[nodiscard]] std::uint32_t product_scale() const { return pair_count() & (0 - pair_count()); }
   [[nodiscard]] Transform transform() const { return {type, 2 * pair_count()}; }
   bool operator==(const Plan&) const = default;
 };

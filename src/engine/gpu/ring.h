@@ -22,6 +22,12 @@ struct Lane {
 using Element = arith::Complex<Lane>;
 using Elements = std::vector<Element>;
 
+struct RootScale {
+  std::uint32_t divisor = 1;
+  /// The roots twist two factors and untwist their product, and only that product is divided.
+  bool of_product = false;
+};
+
 /// A row of values and the conjugates of their partners.
 struct PartnerLines {
   Elements x;
@@ -34,6 +40,7 @@ struct WordWeight {
   std::uint32_t step_phase;
   std::uint32_t length;
   Bool wraps;
+  U32 hidden_zero;  ///< 0, but no compiler knows that.
 };
 
 /// What the carry step asks of a coefficient.
@@ -43,10 +50,25 @@ struct Lifting {
   std::uint32_t bits;   ///< Only these low bits of the result are used.
 };
 
+/// The largest magnitude among floating-point numbers, from their high 32 bits. Unlike their own
+/// maximum it keeps a NaN, and a chip with three-way maxima needs one operation for each number.
+struct Largest {
+  I32 positive;
+  U32 negative;
+
+  void see(const U32& bits) {
+    positive = max(positive, kernel::convert<std::int32_t>(bits));
+    negative = max(negative, bits);
+  }
+  [[nodiscard]] U32 key() const {
+    return max(kernel::convert<std::uint32_t>(positive), negative & ~0U >> 1U);
+  }
+};
+
 /// What an item has seen of its coefficients.
 struct Watch {
-  U32 round_off;  ///< The largest error, as round_off_from_key reads it.
-  U32 range;      ///< The largest value, in a form that only the ring can compare.
+  Largest round_off;  ///< Of the errors, as the high half of a double.
+  Largest range;      ///< Of the values, in a form that only the ring can compare.
   std::uint32_t range_limit = 0;
 };
 
@@ -73,13 +95,14 @@ class Ring {
   /// frequencies are opposite only modulo the power of two in the length.
   [[nodiscard]] virtual bool conjugate_inverts() const = 0;
 
-  /// Table entries: root(k, order) / divisor for each k.
+  /// Table entries: root(k, order) for each k, or its inverse, scaled.
   [[nodiscard]] virtual std::vector<std::uint32_t> roots(std::span<const std::uint32_t> powers,
-                                                         std::uint32_t order,
-                                                         std::uint32_t divisor) const = 0;
-  /// Table entries: the weight of each phase.
+                                                         std::uint32_t order, RootScale scale,
+                                                         Direction direction) const = 0;
+  /// Table entries: the weight of each phase, for the words of row 0 or of column 0.
   [[nodiscard]] virtual std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases,
-                                                           std::uint32_t length) const = 0;
+                                                           std::uint32_t length,
+                                                           bool by_column) const = 0;
 
   [[nodiscard]] virtual Element load(const kernel::RawArray& array, const kernel::Index& index,
                                      const kernel::Caching& caching) const = 0;
@@ -88,9 +111,10 @@ class Ring {
 
   [[nodiscard]] virtual Element multiply(const Element& a, const Element& b) const = 0;
   [[nodiscard]] virtual Element conjugate_if(const Bool& condition, const Element& a) const = 0;
-  /// (a + b) scale, or (a - b) scale.
+  /// a + b or a - b, times numerator / denominator.
   [[nodiscard]] virtual Element combine(const Element& a, const Element& b, const Bool& subtract,
-                                        std::uint32_t scale) const = 0;
+                                        std::uint32_t numerator,
+                                        std::uint32_t denominator) const = 0;
   /// The size is one of kRadices.
   virtual void dft(Elements& values, Direction direction) const = 0;
   /// The pointwise square of `a`, or its product with `b`, at the frequencies whose roots are

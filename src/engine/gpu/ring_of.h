@@ -14,7 +14,7 @@ namespace lehmer::gpu {
 ///
 /// Form supplies Field, Real and Stored (a lane's type in memory), and turns values into each
 /// other: `wrap` and `unwrap` (Real and Lane), `loaded` and `storable` (Real and memory), `entry`
-/// (Exact to memory) and `negate_if`. Its `has_radix` says which transforms exist.
+/// (Exact to memory) `negate_if` and `twist_scale`. Its `has_radix` says which transforms exist.
 template <class Form>
 class RingOf : public Ring {
  public:
@@ -29,10 +29,11 @@ class RingOf : public Ring {
 
   /// Each root is the product of two from short tables, which is far quicker than a series.
   [[nodiscard]] std::vector<std::uint32_t> roots(std::span<const std::uint32_t> powers,
-                                                 std::uint32_t order,
-                                                 std::uint32_t divisor) const final {
+                                                 std::uint32_t order, RootScale scaling,
+                                                 Direction direction) const final {
     const auto step = static_cast<std::uint32_t>(std::sqrt(order)) + 1;
-    const Exact scale = Exact{1} / static_cast<Exact>(divisor);
+    const Exact scale = scaling.of_product ? Form::twist_scale(scaling.divisor, direction)
+                                           : Exact{1} / static_cast<Exact>(scaling.divisor);
     std::vector<arith::Complex<Exact>> low;
     std::vector<arith::Complex<Exact>> high;
     for (std::uint32_t i = 0; i < step; ++i) {
@@ -41,7 +42,9 @@ class RingOf : public Ring {
     }
     std::vector<Stored> entries;
     entries.reserve(2 * powers.size());
-    for (const std::uint32_t power : powers) {
+    for (const std::uint32_t given : powers) {
+      const std::uint32_t power =
+          direction == Direction::kForward ? given : (order - given) % order;
       const auto& a = low[power % step];
       const auto& b = high[power / step];
       entries.push_back(Form::entry(a.re * b.re - a.im * b.im));
@@ -72,10 +75,12 @@ class RingOf : public Ring {
   }
 
   [[nodiscard]] Element combine(const Element& a, const Element& b, const Bool& subtract,
-                                std::uint32_t scale) const final {
+                                std::uint32_t numerator, std::uint32_t denominator) const final {
     const Complex z = unwrap(b);
     const Complex term{Form::negate_if(subtract, z.re), Form::negate_if(subtract, z.im)};
-    return wrap((unwrap(a) + term) * Field::template constant<Real>(static_cast<Exact>(scale)));
+    return wrap((unwrap(a) + term) *
+                Field::template constant<Real>(static_cast<Exact>(numerator) /
+                                               static_cast<Exact>(denominator)));
   }
 
   void dft(Elements& values, Direction direction) const final {

@@ -57,11 +57,16 @@ RowPass::RowPass(const Job& job, std::size_t ring)
       briefs_{ring == 0},
       unmirrored_{unmirrored_part(*job.rings[ring], job.plan.row_count())},
       mirrored_{job.plan.row_count() / unmirrored_},
-      transform_{job.rings[ring], job.plan.rows, true,
-                 Twist{task_frequencies(), job.plan.pair_count()}, tables_},
-      row_roots_{tables_.add_roots(
-          *transform_.ring, tasks(), job.plan.pair_count(),
-          [this](std::uint32_t task) { return frequency(task, 0U); }, 4)},
+      transform_{job.rings[ring],
+                 job.plan.rows,
+                 true,
+                 job.plan.tabled,
+                 Twist{task_frequencies(), job.plan.pair_count(),
+                       job.plan.pair_count() / job.plan.product_scale()},
+                 tables_},
+      row_roots_{tables_.add_roots(*transform_.ring, tasks(), job.plan.pair_count(),
+                                   [this](std::uint32_t task) { return frequency(task, 0U); },
+                                   {4})},
       column_roots_{tables_.add_roots(
           *transform_.ring, transform_.layout.frequency_step(), job.plan.rows.length(),
           [this](std::uint32_t butterfly) { return transform_.layout.frequency(butterfly); })} {}
@@ -77,7 +82,7 @@ TracedKernel RowPass::product(bool two_factors) const {
     const RawArray tables = declare_tables(group);
     const RawArray data = group.output<std::uint32_t>().raw();
     const Status status{group};
-    const KeptColumns kept{group};
+
     const Bool lucas_lehmer = group.scalar<std::uint32_t>() != 0U;
     const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(),
                     tables};
@@ -85,7 +90,7 @@ TracedKernel RowPass::product(bool two_factors) const {
       const std::uint32_t band = j * layout.stride(0);
       return GlobalAccess{
           data_layout.in_row(frequency(task, butterfly.line), butterfly.low.value(), band),
-          kept.contains(band)};
+          !two_factors && band < plan.kept_columns()};
     };
     const auto forward = [&](TileFeed& source, const U32& task) {
       source.begin(task);
@@ -141,11 +146,11 @@ TracedKernel RowPass::combine() const {
     const Bool subtract = group.scalar<std::uint32_t>() != 0U;
     const RawArray other = group.input<std::uint32_t>().raw();
     const U32 index = group.index() * group.size() + group.item();
-    // The carry step divides by the factor that the row transforms would have brought.
+    // The carry step expects the scale of a product.
     group.when(index < elements, [&] {
       ring.store(data, index,
                  ring.combine(ring.load(data, index, {}), ring.load(other, index, {}), subtract,
-                              plan.column_count()),
+                              plan.product_scale(), plan.columns.length()),
                  {});
     });
     if (briefs_) {

@@ -14,7 +14,7 @@ class RowPass {
 
   [[nodiscard]] const Tables& tables() const { return tables_; }
 
-  /// Parameters: tables, data, status, kept columns, whether this is a Lucas-Lehmer step.
+  /// Parameters: tables, data, status, whether this is a Lucas-Lehmer step.
   [[nodiscard]] TracedKernel square() const { return product(false); }
   /// The same, and the other factor's data.
   [[nodiscard]] TracedKernel multiply() const { return product(true); }

@@ -37,6 +37,9 @@ struct Briefing {
   U32 column;           ///< Holds the word that loses 2^bit; no column if none does.
   U32 word;             ///< Within that column: twice the row, plus one for a pair's high word.
   U32 bit;
+
+  /// 0, but no compiler knows that.
+  [[nodiscard]] U32 hidden_zero() const { return patience >> 31U; }
 };
 
 /// StatusWords inside a kernel.

@@ -13,17 +13,17 @@ std::uint32_t Tables::add(std::span<const std::uint32_t> words, std::uint32_t en
 
 RootTable Tables::add_roots(const Ring& ring, std::uint32_t count, std::uint32_t order,
                             const std::function<std::uint64_t(std::uint32_t)>& power,
-                            std::uint32_t divisor) {
+                            RootScale scale) {
   std::vector<std::uint32_t> powers(count);
   for (std::uint32_t i = 0; i < count; ++i) {
     powers[i] = static_cast<std::uint32_t>(power(i) % order);
   }
-  RootTable table{add(ring.roots(powers, order, divisor), ring.element_bytes())};
+  const auto add_table = [&](Direction direction) {
+    return add(ring.roots(powers, order, scale, direction), ring.element_bytes());
+  };
+  RootTable table{add_table(Direction::kForward)};
   if (!ring.conjugate_inverts()) {
-    for (std::uint32_t& entry : powers) {
-      entry = (order - entry) % order;
-    }
-    table.inverse = add(ring.roots(powers, order, divisor), ring.element_bytes());
+    table.inverse = add_table(Direction::kInverse);
   }
   return table;
 }

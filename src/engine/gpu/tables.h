@@ -22,10 +22,10 @@ class Tables {
   /// Returns the offset, counted in entries of `entry_bytes`.
   std::uint32_t add(std::span<const std::uint32_t> words, std::uint32_t entry_bytes);
 
-  /// Entry i is root(power(i), order) / divisor.
+  /// Entry i is root(power(i), order), scaled.
   RootTable add_roots(const Ring& ring, std::uint32_t count, std::uint32_t order,
                       const std::function<std::uint64_t(std::uint32_t)>& power,
-                      std::uint32_t divisor = 1);
+                      RootScale scale = {});
 
   [[nodiscard]] std::span<const std::uint32_t> words() const { return words_; }
 

@@ -6,7 +6,8 @@
 namespace lehmer::gpu {
 namespace {
 
-/// Twiddle 4 h + l is the product of entries 4 h and l: six reads serve sixteen values.
+/// Twiddle 4 h + l is the product of powers 4 h and l, and the third of each is the product of the
+/// first two: four reads serve sixteen values. Reading all is 10% slower on an H100.
 constexpr std::uint32_t kTwiddleSplit = 4;
 
 /// `function` of the item's butterfly in a later round. Where that is the first round's value plus
@@ -28,8 +29,11 @@ Index in_round(const Function& function, const U32& item, std::uint32_t items, s
 }  // namespace
 
 TileTransform::TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan& pass,
-                             bool joins_lines, const std::optional<Twist>& twist, Tables& tables)
-    : ring{std::move(of_ring)}, layout{pass, joins_lines, ring->element_bytes()} {
+                             bool joins_lines, bool reads_all, const std::optional<Twist>& twist,
+                             Tables& tables)
+    : ring{std::move(of_ring)},
+      layout{pass, joins_lines, ring->element_bytes()},
+      tabled{reads_all} {
   for (std::size_t stage = 0; stage < layout.last_stage(); ++stage) {
     const std::uint32_t stride = layout.stride(stage);
     const std::uint32_t order = stride * layout.radix(stage);
@@ -37,14 +41,15 @@ TileTransform::TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan
         *ring, order, order, [=](std::uint32_t i) { return i / stride * (i % stride); }));
   }
   if (twist) {
-    const auto add = [&](std::uint32_t count, std::uint64_t step) {
+    const auto add = [&](std::uint32_t count, std::uint64_t step, RootScale scale) {
       const auto rows = static_cast<std::uint32_t>(twist->frequencies.size());
-      return tables.add_roots(*ring, rows * count, twist->order, [&](std::uint32_t i) {
-        return step * (i % count) * twist->frequencies[i / count];
-      });
+      return tables.add_roots(
+          *ring, rows * count, twist->order,
+          [&](std::uint32_t i) { return step * (i % count) * twist->frequencies[i / count]; },
+          scale);
     };
-    twist_high = add(layout.radix(0), layout.stride(0));
-    twist_low = add(layout.stride(0), 1);
+    twist_high = add(layout.radix(0), layout.stride(0), {});
+    twist_low = add(layout.stride(0), 1, {twist->product_divisor, true});
   }
 }
 
@@ -52,7 +57,9 @@ Tile::Tile(Group& group, const TileTransform& transform, RawArray local, RawArra
     : group_{&group}, transform_{&transform}, local_{local}, tables_{tables} {}
 
 std::vector<Butterfly> Tile::butterflies(std::size_t stage) const {
-  const U32 item = group_->item();
+  // In a loop over tiles, indices that were worked out only once would take registers for good.
+  const U32 item =
+      layout().pass().feed == Feed::kOnce ? group_->item() : group_->pin(group_->item());
   const std::uint32_t items = group_->size();
   const std::uint32_t count = layout().butterflies(stage);
   std::vector<Butterfly> result;
@@ -98,18 +105,25 @@ void Tile::write(const Butterfly& butterfly, const Elements& values, std::uint32
   }
 }
 
+Twiddles Tile::fetch_powers(std::uint32_t count,
+                            const std::function<Element(std::uint32_t)>& entry) const {
+  const std::uint32_t split = transform_->tabled ? count : kTwiddleSplit;
+  Twiddles twiddles;
+  for (std::uint32_t j = 1; j < count; j += j < split ? 1 : split) {
+    Elements& list = j < split ? twiddles.low : twiddles.high;
+    const bool derived = !transform_->tabled && list.size() == 2;
+    list.push_back(derived ? ring().multiply(list[0], list[1]) : entry(j));
+  }
+  return twiddles;
+}
+
 Twiddles Tile::fetch(const Butterfly& butterfly, Direction direction,
                      const std::optional<U32>& twist_row) const {
-  const std::uint32_t radix = layout().radix(butterfly.stage);
   const std::uint32_t stride = layout().stride(butterfly.stage);
-  const std::uint32_t split =
-      radix <= layout().pass().tabled_radix ? radix : std::min(radix, kTwiddleSplit);
-  Twiddles twiddles;
-  for (std::uint32_t j = 1; j < radix; j += j < split ? 1 : split) {
-    (j < split ? twiddles.low : twiddles.high)
-        .push_back(load_root(ring(), tables_, transform_->twiddles[butterfly.stage],
-                             butterfly.low.plus(j * stride), direction));
-  }
+  Twiddles twiddles = fetch_powers(layout().radix(butterfly.stage), [&](std::uint32_t j) {
+    return load_root(ring(), tables_, transform_->twiddles[butterfly.stage],
+                     butterfly.low.plus(j * stride), direction);
+  });
   if (twist_row && butterfly.stage == 0) {
     const Index index{*twist_row * stride + butterfly.low.traced, butterfly.low.fixed};
     twiddles.twist_low = load_root(ring(), tables_, transform_->twist_low, index, direction);
@@ -136,11 +150,14 @@ void Tile::apply(const Twiddles& twiddles, Elements& values) const {
 }
 
 void Tile::twist(Elements& values, const std::optional<U32>& twist_row, Direction direction) const {
-  for (std::uint32_t j = 1; twist_row && j < values.size(); ++j) {
-    const Index index{*twist_row * layout().radix(0), j};
-    values[j] = ring().multiply(
-        values[j], load_root(ring(), tables_, transform_->twist_high, index, direction));
+  if (!twist_row) {
+    return;
   }
+  const auto entry = [&](std::uint32_t j) {
+    return load_root(ring(), tables_, transform_->twist_high, {*twist_row * layout().radix(0), j},
+                     direction);
+  };
+  apply(fetch_powers(layout().radix(0), entry), values);
 }
 
 void Tile::exchange_after(std::size_t stage) const {

@@ -19,12 +19,13 @@ using kernel::RawArray;
 struct Twist {
   std::vector<std::uint32_t> frequencies;
   std::uint32_t order;
+  std::uint32_t product_divisor = 1;  ///< What the twist also divides a product by.
 };
 
 /// One pass's transform in one ring: its layout and its tables.
 struct TileTransform {
   TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan& pass, bool joins_lines,
-                const std::optional<Twist>& twist, Tables& tables);
+                bool reads_all, const std::optional<Twist>& twist, Tables& tables);
 
   [[nodiscard]] std::uint32_t local_bytes() const {
     return layout.elements() * ring->element_bytes();
@@ -32,6 +33,7 @@ struct TileTransform {
 
   std::shared_ptr<const Ring> ring;
   TileLayout layout;
+  bool tabled;                      ///< As in Plan.
   std::vector<RootTable> twiddles;  ///< For each stage but the last.
   /// The twist, split by the first stage's digit and by the digits below it.
   RootTable twist_high;
@@ -90,6 +92,8 @@ class Tile {
  private:
   [[nodiscard]] Twiddles fetch(const Butterfly& butterfly, Direction direction,
                                const std::optional<U32>& twist_row) const;
+  [[nodiscard]] Twiddles fetch_powers(std::uint32_t count,
+                                      const std::function<Element(std::uint32_t)>& entry) const;
   void apply(const Twiddles& twiddles, Elements& values) const;
   void twist(Elements& values, const std::optional<U32>& twist_row, Direction direction) const;
   void exchange_after(std::size_t stage) const;

@@ -38,9 +38,8 @@ Index TileFeed::staging_slot(const Butterfly& butterfly, std::uint32_t j) const 
 void TileFeed::prefetch(const U32& task, const Butterfly& butterfly) const {
   group_->when(task < tasks_, [&] {
     for (std::uint32_t j = 0; j < tile_->layout().radix(stage_); ++j) {
-      const GlobalAccess access = map_(task, butterfly, j);
       staging_.copy_async(tile_->ring().lane_type(), 2, staging_slot(butterfly, j), data_,
-                          access.index, access.keep);
+                          map_(task, butterfly, j).index);
     }
   });
 }

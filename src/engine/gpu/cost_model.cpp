@@ -1,0 +1,219 @@
+#include "engine/gpu/cost_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "arith/dft.h"
+#include "engine/gpu/tile_layout.h"
+
+namespace lehmer::gpu {
+namespace {
+
+using kernel::kSubgroupSize;
+
+enum Term : std::uint8_t {
+  kLaunch,
+  kWaves,       ///< Latency that nothing hides, once for each set of resident groups.
+  kSerial,      ///< One subgroup's instructions, in every wave.
+  kArithmetic,  ///< On the busiest scheduler.
+  kLocal,       ///< Accesses to local memory and to tables.
+  kCachedBytes,
+  kMissedBytes,
+  kSegments,  ///< Separate pieces of global memory, which narrow tiles have more of.
+  kSpills,
+  kSmallCache,  ///< Local memory leaves the unit little cache for reads in flight.
+  kBarriers,
+};
+
+/// Microseconds for each unit of a term, by PassKind, fitted on an H100.
+constexpr std::array<CostTerms, 3> kWeights{{
+    {3.4, 0.0001, 1.84, 0.174, 0.138, 0.0241, 0.0556, 1.54, 11.5, 0.333, 0.242},
+    {6.8, 0.0001, 1.84, 0.174, 0.138, 0.0482, 0.111, 1.54, 11.5, 0.333, 0.242},
+    {1.28, 0.0001, 1.03, 0.231, 0.0321, 0.0156, 0.0271, 0.0001, 7.47, 0.412, 0.267},
+}};
+
+constexpr std::uint32_t kSchedulers = 4;
+constexpr std::uint32_t kMostRegisters = 255;
+constexpr std::uint32_t kMostSubgroups = 48;
+/// What a driver keeps of local memory for each group.
+constexpr std::uint32_t kGroupOverhead = 1024;
+
+std::uint32_t divide_up(std::uint32_t a, std::uint32_t b) { return (a + b - 1) / b; }
+
+/// Real operations in arith::dft.
+constexpr double dft_operations(int n) {
+  const int prime = arith::smallest_factor(n);
+  const int power = arith::smallest_prime_power(n);
+  if (n == prime) {
+    return n == 2 ? 4 : (n - 1) * (n + 3);
+  }
+  const int outer = power == n ? prime : power;
+  const int inner = n / outer;
+  const double twiddles = power != n   ? 0
+                          : prime == 2 ? 2.0 * (inner - 2)
+                                       : 4.0 * (outer - 1) * (inner - 1);
+  return outer * dft_operations(inner) + inner * dft_operations(outer) + twiddles;
+}
+
+constexpr auto kDftOperations = [] {
+  std::array<double, kRadices.back() + 1> table{};
+  for (const std::uint32_t radix : kRadices) {
+    table.at(radix) = dft_operations(static_cast<int>(radix));
+  }
+  return table;
+}();
+
+std::uint32_t twiddle_reads(std::uint32_t radix) {
+  const std::uint32_t high = (radix - 1) / 4;
+  return std::min(radix - 1, 2U) + high - (high >= 3 ? 1 : 0);
+}
+
+/// One tile's work, in subgroup instructions, and what it needs.
+struct TileWork {
+  double arithmetic = 0;
+  double local = 0;
+  double serial = 0;
+  double barriers = 0;
+  double bytes = 0;  ///< Of each pair.
+  double registers = 0;
+  std::uint32_t local_bytes = 0;
+};
+
+void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCost& ring,
+              double held, bool exact_layout) {
+  const std::size_t last = pass.radices.size() - 1;
+  const std::uint32_t values = pass.length() * pass.lines;
+  const double element_registers = ring.element_bytes / 4.0;
+  std::optional<TileLayout> layout;
+  if (exact_layout) {
+    layout.emplace(pass, kind == PassKind::kRows, ring.element_bytes);
+  }
+  for (std::size_t stage = 0; stage <= last; ++stage) {
+    const std::uint32_t radix = pass.radices[stage];
+    const bool joined = kind == PassKind::kRows && stage == last;
+    const std::uint32_t own = radix * (joined ? 2 : 1);
+    const std::uint32_t rounds = divide_up(values / own, pass.items);
+    const std::uint32_t reads = stage == last ? 0 : twiddle_reads(radix);
+    const double twiddle = stage == last ? 0 : 4.0 * (2 * (radix - 1) - reads);
+    const bool twists = stage == 0 && kind != PassKind::kColumns;
+    const double fused_work = joined                                     ? 10.0 * own
+                              : stage == 0 && kind == PassKind::kColumns ? 12.0 * own
+                                                                         : 0;
+    const double operations =
+        ring.arithmetic *
+        (2 * (kDftOperations.at(radix) * own / radix + twiddle * (twists ? 2.2 : 1)) + fused_work);
+    const double accesses =
+        own * (stage == 0 || stage == last ? 2 : 4) * (layout ? layout->bank_load(stage) : 1) +
+        reads * (twists ? 4 : 2);
+    tile.arithmetic += operations * divide_up(values / own, kSubgroupSize);
+    tile.local += accesses * element_registers * divide_up(values / own, kSubgroupSize);
+    tile.serial += operations * rounds;
+    tile.barriers += stage != last && !(layout && layout->stays_in_subgroup(stage)) ? 1 : 0;
+
+    // The stage that reads global memory has all its rounds in flight at once.
+    const bool loads = stage == (kind == PassKind::kColumns ? last : 0);
+    const double live = element_registers * (own + reads + (twists ? 2 : 0));
+    const double waiting = stage == 0 && kind == PassKind::kColumns ? held * own
+                           : loads ? element_registers * own * (rounds - 1) * 0.8
+                                   : 0;
+    tile.registers = std::max(tile.registers, live + waiting + (joined ? 40 : 32));
+  }
+  const double padding =
+      pass.compact ? 1.01
+                   : 1 + 0.5 * (kind == PassKind::kRows ? 1 : 2 * (1 - pass.radices[last] % 2)) /
+                             pass.radices[last];
+  const std::uint32_t elements =
+      layout ? layout->elements() : static_cast<std::uint32_t>(values * padding);
+  tile.local_bytes = std::max(tile.local_bytes, elements * ring.element_bytes);
+  tile.bytes += ring.element_bytes;
+}
+
+TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bool exact_layout) {
+  // Beside the values of one round, the carry step holds the words and carries of the others, and
+  // the values of all rounds in the other rings.
+  const double rounds =
+      static_cast<double>(pass.length() / pass.radices.front() * pass.lines) / pass.items;
+  double held = (rounds - 1) * (2 * work.word_limbs + work.carry_limbs) + 0.5 * work.carry_limbs;
+  TileWork tile;
+  for (const RingCost& ring : work.rings) {
+    add_ring(tile, kind, pass, ring, held, exact_layout);
+    held += rounds * ring.element_bytes / 4;
+  }
+  return tile;
+}
+
+}  // namespace
+
+Limits limits_of(const kernel::DeviceInfo& device, kernel::Features features) {
+  constexpr std::size_t kTypicalLocalPerUnit = 65536;
+  constexpr unsigned kTypicalRegisters = 65536;
+  constexpr unsigned kMostItems = 768;
+  const bool large = features.has(kernel::Feature::kLargeLocal);
+  const std::size_t local = std::max(device.local_bytes, large ? device.large_local_bytes : 0);
+  return {.units = device.compute_units,
+          .items = std::min(device.max_group_size, kMostItems),
+          .local_bytes = static_cast<std::uint32_t>(local),
+          .local_bytes_per_unit = static_cast<std::uint32_t>(
+              device.local_bytes_per_unit != 0
+                  ? device.local_bytes_per_unit
+                  : std::max(local, kTypicalLocalPerUnit) + std::size_t{2} * kGroupOverhead),
+          .registers_per_unit =
+              device.registers_per_unit != 0 ? device.registers_per_unit : kTypicalRegisters,
+          .cache_bytes = device.cache_bytes,
+          .features = features};
+}
+
+double PassCost::microseconds() const { return std::reduce(terms.begin(), terms.end()); }
+
+PassCost estimate(PassKind kind, const PassPlan& pass, const Workload& work, const Limits& limits,
+                  bool exact_layout) {
+  const TileWork tile = tile_work(kind, pass, work, exact_layout);
+  const std::uint32_t values = pass.length() * pass.lines;
+  const std::uint32_t tasks = work.pairs / values + (kind == PassKind::kMiddle ? 0 : 1);
+  const std::uint32_t busiest = divide_up(tasks, limits.units);
+  const std::uint32_t subgroups = divide_up(pass.items, kSubgroupSize);
+  const std::uint32_t resident = std::min(
+      {pass.resident, busiest, limits.local_bytes_per_unit / (tile.local_bytes + kGroupOverhead),
+       kMostSubgroups / subgroups});
+  if (tile.local_bytes > limits.local_bytes || pass.items > limits.items || resident == 0) {
+    return {};
+  }
+
+  const std::uint32_t per_scheduler = divide_up(subgroups * resident, kSchedulers);
+  const std::uint32_t registers =
+      std::min(kMostRegisters,
+               limits.registers_per_unit / kSchedulers / per_scheduler / kSubgroupSize / 8 * 8);
+  const double imbalance =
+      static_cast<double>(per_scheduler * kSchedulers) / (subgroups * resident);
+  const double waves =
+      (divide_up(busiest, resident) + std::max(1.0, 1.0 * tasks / limits.units / resident)) / 2;
+  const double unit_values = 1e-3 * values * (busiest + 1.0 * tasks / limits.units) / 2;
+  const double share = unit_values / values;
+  const double missed = std::clamp(
+      1 - 0.45 * static_cast<double>(limits.cache_bytes) / (work.pairs * tile.bytes), 0.0, 1.0);
+  const double occupied =
+      1.0 * resident * (tile.local_bytes + kGroupOverhead) / limits.local_bytes_per_unit;
+
+  PassCost cost{resident};
+  CostTerms& terms = cost.terms;
+  terms[kLaunch] = kind == PassKind::kColumns ? 1 : static_cast<double>(work.rings.size());
+  terms[kWaves] = waves * static_cast<double>(work.rings.size());
+  terms[kSerial] = waves * tile.serial * 1e-3;
+  terms[kArithmetic] = share * tile.arithmetic * imbalance;
+  terms[kLocal] = share * tile.local;
+  terms[kCachedBytes] = unit_values * tile.bytes;
+  terms[kMissedBytes] = unit_values * tile.bytes * missed;
+  terms[kSegments] =
+      kind == PassKind::kRows
+          ? 0
+          : unit_values * static_cast<double>(work.rings.size()) / (pass.lines * pass.lines);
+  terms[kSpills] = share * subgroups * std::max(0.0, tile.registers - registers);
+  terms[kSmallCache] = occupied > 0.86 ? unit_values : 0;
+  terms[kBarriers] = unit_values * tile.barriers / resident;
+  std::ranges::transform(terms, kWeights.at(static_cast<std::size_t>(kind)), terms.begin(),
+                         std::multiplies{});
+  return cost;
+}
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "engine/gpu/plan.h"
+#include "kernel/device.h"
+
+namespace lehmer::gpu {
+
+/// What the planner may use of a device.
+struct Limits {
+  std::uint32_t units;
+  std::uint32_t items;
+  std::uint32_t local_bytes;
+  std::uint32_t local_bytes_per_unit;
+  std::uint32_t registers_per_unit;
+  std::uint64_t cache_bytes;
+  std::uint32_t largest_radix = kRadices.back();
+  bool fused = true;
+  kernel::Features features{};
+
+  bool operator==(const Limits&) const = default;
+};
+
+/// All that the device has, with typical figures where its driver gives none.
+Limits limits_of(const kernel::DeviceInfo& device, kernel::Features features);
+
+enum class PassKind : std::uint8_t { kColumns, kMiddle, kRows };
+
+/// What the cost of a ring's pass depends on.
+struct RingCost {
+  std::uint32_t element_bytes = 16;
+  /// Time for a butterfly, where 1 is a chip that does an FP64 operation in every other slot.
+  double arithmetic = 1;
+};
+
+/// The work that passes are planned for.
+struct Workload {
+  std::uint32_t pairs;
+  std::vector<RingCost> rings;
+  std::uint32_t word_limbs = 1;
+  std::uint32_t carry_limbs = 1;
+};
+
+/// A pass's time is a weighted sum of these terms; benchmarks/fit_cost_model.py finds the weights.
+using CostTerms = std::array<double, 11>;
+
+struct PassCost {
+  /// How many groups of the pass fit on a compute unit and have work to do; 0 if none fits.
+  std::uint32_t resident = 0;
+  CostTerms terms{};
+
+  [[nodiscard]] double microseconds() const;
+};
+
+/// The cost with at most `pass.resident` groups on a unit. With `exact_layout` the padding and the
+/// bank conflicts are simulated, which is a thousand times slower than estimating them.
+PassCost estimate(PassKind kind, const PassPlan& pass, const Workload& work, const Limits& limits,
+                  bool exact_layout);
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,271 @@
+#include "engine/gpu/planner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "engine/gpu/carry_step.h"
+
+namespace lehmer::gpu {
+namespace {
+
+using kernel::Feature;
+using kernel::kSubgroupSize;
+using Radices = std::vector<std::uint32_t>;
+
+/// A tidy shape can make up for a length that is this much longer than the shortest.
+constexpr double kLongestDetour = 1.15;
+constexpr std::uint32_t kLongestPass = 8192;
+constexpr std::uint32_t kMostRounds = 4;
+constexpr std::uint32_t kMostResident = 8;
+/// Passes of one length, and matrices, that go on to the next and slower kind of estimate.
+constexpr std::size_t kKeptPasses = 10;
+constexpr std::size_t kKeptMatrices = 16;
+/// The share of the cache that a register may claim; more gained nothing on an H100.
+constexpr double kKeptShare = 0.2;
+
+struct RankedPass {
+  PassPlan pass;
+  double microseconds;
+};
+
+void add_factorings(std::uint32_t rest, std::size_t stages, std::uint32_t largest, Radices& radices,
+                    std::vector<Radices>& all) {
+  if (stages == 0 && rest == 1) {
+    all.push_back(radices);
+  }
+  for (const std::uint32_t radix : kRadices) {
+    if (stages != 0 && radix <= largest && rest % radix == 0) {
+      radices.push_back(radix);
+      add_factorings(rest / radix, stages - 1, largest, radices, all);
+      radices.pop_back();
+    }
+  }
+}
+
+/// Two or three stages; four only where the radices must be small.
+std::vector<Radices> factorings(std::uint32_t length, std::uint32_t largest) {
+  std::vector<Radices> all;
+  Radices radices;
+  for (std::size_t stages = 2; stages <= (largest > 12 ? 3 : 4); ++stages) {
+    add_factorings(length, stages, largest, radices, all);
+  }
+  return all;
+}
+
+/// Group sizes that fill some stage's rounds.
+std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const Limits& limits) {
+  std::set<std::uint32_t> sizes;
+  for (std::size_t stage = 0; stage < (kind == PassKind::kColumns ? 1 : pass.radices.size());
+       ++stage) {
+    const bool joined = kind == PassKind::kRows && stage + 1 == pass.radices.size();
+    const std::uint32_t butterflies =
+        pass.length() / pass.radices[stage] * (joined ? 1 : pass.lines);
+    for (std::uint32_t rounds = 1; rounds <= kMostRounds; ++rounds) {
+      const std::uint32_t items = (butterflies + rounds - 1) / rounds;
+      if (kind != PassKind::kColumns) {
+        sizes.insert(std::min((items + kSubgroupSize - 1) / kSubgroupSize * kSubgroupSize,
+                              limits.items / pass.lines * pass.lines));
+      } else if (butterflies % (rounds * pass.lines) == 0) {
+        sizes.insert(items);
+      }
+    }
+  }
+  return sizes;
+}
+
+class Search {
+ public:
+  Search(TransformType type, std::uint32_t exponent, const std::vector<RingCost>& rings,
+         const Limits& limits)
+      : type_{type}, exponent_{exponent}, rings_{&rings}, limits_{&limits} {}
+
+  /// Adds a plan for each way to lay this length out as a matrix, by the quick estimate.
+  void add_matrices(std::uint32_t length, std::vector<RankedPlan>& plans) {
+    start(length);
+    std::vector<std::uint32_t> sides;
+    for (std::uint32_t side = 4; side <= kLongestPass; ++side) {
+      if (work_.pairs % side == 0) {
+        sides.push_back(side);
+      }
+    }
+    for (const std::uint32_t row_length : sides) {
+      for (const std::uint32_t column_length : sides) {
+        const std::uint32_t middle_length = work_.pairs / row_length / column_length;
+        if (work_.pairs / row_length % column_length == 0 && middle_length <= kLongestPass) {
+          if (auto plan = assemble(column_length, middle_length, row_length, false)) {
+            plans.push_back(std::move(*plan));
+          }
+        }
+      }
+    }
+  }
+
+  /// The best plan for the same matrix, by the exact estimate.
+  std::optional<RankedPlan> refine(const Plan& plan) {
+    start(plan.transform().length);
+    return assemble(plan.columns.length(), plan.middle ? plan.middle->length() : 1,
+                    plan.rows.length(), true);
+  }
+
+ private:
+  void start(std::uint32_t length) {
+    work_ = workload_of({type_, length}, exponent_, *rings_);
+    best_.clear();
+  }
+
+  [[nodiscard]] std::optional<RankedPass> rank(PassKind kind, PassPlan pass, bool exact) const {
+    // Fewer groups get more registers each.
+    std::optional<RankedPass> best;
+    for (pass.resident = kMostResident; pass.resident > 0; --pass.resident) {
+      const PassCost cost = estimate(kind, pass, work_, *limits_, exact);
+      if (cost.resident == 0 || (best && cost.microseconds() > 1.2 * best->microseconds)) {
+        break;
+      }
+      pass.resident = cost.resident;
+      if (!best || cost.microseconds() < best->microseconds) {
+        best = {pass, cost.microseconds()};
+      }
+    }
+    return best;
+  }
+
+  /// The promising passes of one length and width, judged once, by the first workload that asks.
+  const std::vector<PassPlan>& shortlist(PassKind kind, std::uint32_t length, std::uint32_t lines) {
+    const auto [entry, is_new] = shortlists_.try_emplace({kind, length, lines});
+    const std::uint32_t smallest_element =
+        std::ranges::min(*rings_, {}, &RingCost::element_bytes).element_bytes;
+    if (!is_new || length * lines * smallest_element > limits_->local_bytes) {
+      return entry->second;
+    }
+    std::vector<RankedPass> ranked;
+    for (const Radices& radices : factorings(length, limits_->largest_radix)) {
+      PassPlan pass{radices, lines};
+      for (const std::uint32_t items : group_sizes(kind, pass, *limits_)) {
+        pass.items = items;
+        pass.compact = true;
+        if (auto one = rank(kind, pass, false)) {
+          ranked.push_back(std::move(*one));
+        }
+      }
+    }
+    std::ranges::stable_sort(ranked, {}, &RankedPass::microseconds);
+    for (std::size_t i = 0; i < std::min(ranked.size(), kKeptPasses); ++i) {
+      entry->second.push_back(ranked[i].pass);
+    }
+    return entry->second;
+  }
+
+  const std::optional<RankedPass>& best_pass(PassKind kind, std::uint32_t length,
+                                             std::uint32_t widest, bool exact) {
+    const auto [entry, is_new] = best_.try_emplace({kind, length, widest});
+    std::optional<RankedPass>& best = entry->second;
+    for (std::uint32_t lines = 2; is_new && lines <= widest; lines *= 2) {
+      for (PassPlan pass : shortlist(kind, length, lines)) {
+        for (const bool compact : exact ? std::vector{false, true} : std::vector{true}) {
+          pass.compact = compact;
+          if (auto one = rank(kind, pass, exact);
+              one && (!best || one->microseconds < best->microseconds)) {
+            best = std::move(one);
+          }
+        }
+      }
+    }
+    return best;
+  }
+
+  std::optional<RankedPlan> assemble(std::uint32_t column_length, std::uint32_t middle_length,
+                                     std::uint32_t row_length, bool exact) {
+    const std::uint32_t widest = std::gcd(row_length / (row_length < 16 ? 2 : 1), 8U);
+    const auto& rows = best_pass(PassKind::kRows, row_length, 2, exact);
+    const auto& columns = best_pass(PassKind::kColumns, column_length, widest, exact);
+    const auto& middle = best_pass(PassKind::kMiddle, middle_length, widest, exact);
+    if (!rows || !columns || (middle_length != 1 && !middle)) {
+      return std::nullopt;
+    }
+    RankedPlan ranked{{.type = type_, .columns = columns->pass, .rows = rows->pass},
+                      columns->microseconds + rows->microseconds};
+    if (middle) {
+      ranked.plan.middle = middle->pass;
+      ranked.microseconds += middle->microseconds;
+    }
+    choose_options(ranked.plan);
+    return find_flaw(ranked.plan) ? std::nullopt : std::optional{ranked};
+  }
+
+  void choose_options(Plan& plan) const {
+    plan.fused = limits_->fused;
+    plan.tabled =
+        std::ranges::any_of(*rings_, [](const RingCost& ring) { return ring.arithmetic > 2; });
+    plan.features = limits_->features;
+
+    double bytes = 0;
+    std::ranges::for_each(
+        *rings_, [&](const RingCost& ring) { bytes += 1.0 * ring.element_bytes * work_.pairs; });
+    const double cached = static_cast<double>(limits_->cache_bytes) / bytes;
+    if (plan.features.has(Feature::kCacheHints)) {
+      const double share = cached > 2.5 ? 1 : kKeptShare * cached;
+      plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));
+    }
+    // An early start pays only while the kernels are too short to fill the device twice.
+    if (plan.column_count() / plan.columns.lines >= limits_->units * plan.columns.resident) {
+      plan.features = plan.features.without(Feature::kEarlyLaunch);
+    }
+    plan.interleaved_pairs = type_ == TransformType::kFp64 && cached > 0.5 ? 1 : 0;
+    if (find_flaw(plan)) {
+      plan.interleaved_pairs = 0;
+    }
+  }
+
+  using Key = std::tuple<PassKind, std::uint32_t, std::uint32_t>;
+
+  TransformType type_;
+  std::uint32_t exponent_;
+  const std::vector<RingCost>* rings_;
+  const Limits* limits_;
+  Workload work_{};
+  std::map<Key, std::vector<PassPlan>> shortlists_;
+  std::map<Key, std::optional<RankedPass>> best_;
+};
+
+void keep_best(std::vector<RankedPlan>& plans, std::size_t count) {
+  std::ranges::stable_sort(plans, {}, &RankedPlan::microseconds);
+  plans.resize(std::min(plans.size(), count));
+}
+
+}  // namespace
+
+Workload workload_of(const Transform& transform, std::uint32_t exponent,
+                     const std::vector<RingCost>& rings) {
+  const arith::WordLayout words{exponent, transform.length};
+  return {transform.length / 2, rings, word_limbs(words.small_width()),
+          carry_limbs(transform.type, words)};
+}
+
+std::vector<RankedPlan> rank_plans(TransformType type, std::span<const std::uint32_t> lengths,
+                                   std::uint32_t exponent, const std::vector<RingCost>& rings,
+                                   const Limits& limits, std::size_t count) {
+  Search search{type, exponent, rings, limits};
+  std::vector<RankedPlan> rough;
+  double longest = 0;
+  for (const std::uint32_t length : lengths) {
+    if (!rough.empty() && length > longest) {
+      break;
+    }
+    longest = rough.empty() ? kLongestDetour * length : longest;
+    search.add_matrices(length, rough);
+    keep_best(rough, std::max(count, kKeptMatrices));
+  }
+  std::vector<RankedPlan> plans;
+  for (const RankedPlan& one : rough) {
+    if (auto refined = search.refine(one.plan)) {
+      plans.push_back(std::move(*refined));
+    }
+  }
+  keep_best(plans, count);
+  return plans;
+}
+
+}  // namespace lehmer::gpu
