@@ -135,6 +135,29 @@ TEST_P(EachInstructionSet, DamageAnywhereIsCaught) {
   }
 }
 
+TEST(Shares, AnIdleMemberTakesTheLaterHalf) {
+  Shares shares{3};
+  shares.assign(0, {10, 15});
+  std::size_t prepared = 0;
+  const auto prepare = [&](std::size_t item) { prepared = item; };
+  ASSERT_TRUE(shares.steal(1, prepare));
+  EXPECT_EQ(prepared, 11U);
+  EXPECT_FALSE(shares.steal(2, prepare));
+  for (std::size_t index = 10; index < 15; ++index) {
+    const Shares::Item item = shares.take(index < 12 ? 0 : 1).value();
+    EXPECT_EQ(item.index, index);
+    EXPECT_EQ(item.last, index == 11 || index == 14);
+  }
+  EXPECT_FALSE(shares.take(0) || shares.take(1) || shares.take(2));
+}
+
+TEST(Threads, MoreOfThemThanCoresMatchGmp) {
+  // Those that wait for a core fall behind, and lose their rows and tiles to the others.
+  const int threads = std::min(usable_cpu_cores() + 3, 32);
+  const Plan plan{supported_kernels().front(), {kCarryRadix, 4, 4}, {4, 8, 8}, 2, threads};
+  expect_matches_gmp(*make_engine(12 * plan.length() + 1, 2, plan));
+}
+
 TEST(InstructionSets, AllButTheOldestFuseProducts) {
   for (const Kernels* set : supported_kernels()) {
     const std::string name = set->name;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "arith/float_field.h"
@@ -36,7 +37,8 @@ ColumnPass::ColumnPass(arith::WordLayout layout, const Plan& plan)
       tile_row_size_{plan.tile_row_size()},
       pitch_{plan.pitch()},
       stages_{make_stages(plan.column_radices, tile_row_size_)},
-      tables_{layout, plan} {
+      tables_{layout, plan},
+      shares_{plan.threads} {
   for (const Step& step : walk(stages_, kCachedSize)) {
     if (step.stage != stages_.size()) {
       (step.forward ? forward_steps_ : inverse_steps_).push_back(step);
@@ -54,7 +56,6 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
                        int member) {
   Workspace& own = workspaces_[member];
   const Range share = team.share(tiles_, member);
-  const std::size_t last = share.end - 1;
   // The carry step includes the first stage.
   const auto forward_steps = std::span{forward_steps_}.subspan(1);
   const auto inverse_steps = std::span{inverse_steps_}.first(inverse_steps_.size() - 1);
@@ -66,13 +67,17 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
     }
   };
 
-  // What leaves a pair of words does not depend on what enters it. So the carries out of the
-  // share are known first, from its last column of cells.
-  Lookahead ahead = lookahead(data, share.first);
-  start_tile(last, ahead);
-  Carry trial = tables_.carry_job(last, cells(last), pitch_, own.last_carries.data());
-  trial.only_send = true;
-  run_carry(trial, own, ahead);
+  // What leaves a pair of words does not depend on what enters it. So the last tile of a run is
+  // started first, to find the carries that the next run begins with.
+  const auto start_last_tile = [&](std::size_t tile, double* carries, Lookahead ahead) {
+    start_tile(tile, ahead);
+    Carry job = tables_.carry_job(tile, cells(tile), pitch_, carries);
+    job.only_send = true;
+    run_carry(job, own, ahead);
+  };
+
+  start_last_tile(share.end - 1, own.last_carries.data(), lookahead(data, share.first));
+  shares_.assign(member, share);
   team.meet();
 
   // Past the last column, a carry moves down one row.
@@ -81,14 +86,21 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
     const std::size_t sender = member != 0 ? row : (row == 0 ? rows_ : row) - 1;
     own.carries[tables_.slot(row)] = sent[tables_.slot(sender)];
   }
-  for (std::size_t tile = share.first; tile <= last; ++tile) {
-    ahead = tile < last ? lookahead(data, tile + 1) : Lookahead{};
-    if (tile < last) {
-      start_tile(tile, ahead);
+  const auto split_run = [&](std::size_t tile) {
+    start_last_tile(tile, own.carries.data(), lookahead(data, tile + 1));
+  };
+  do {
+    while (const auto item = shares_.take(member)) {
+      const std::size_t tile = item->index;
+      Lookahead ahead;
+      if (!item->last) {
+        ahead = lookahead(data, tile + 1);
+        start_tile(tile, ahead);
+      }
+      run_carry(tables_.carry_job(tile, cells(tile), pitch_, own.carries.data()), own, ahead);
+      run_steps(forward_steps, cells(tile), pitch_, ahead);
     }
-    run_carry(tables_.carry_job(tile, cells(tile), pitch_, own.carries.data()), own, ahead);
-    run_steps(forward_steps, cells(tile), pitch_, ahead);
-  }
+  } while (shares_.steal(member, std::cref(split_run)));
 }
 
 void ColumnPass::write(const std::int32_t* words, std::size_t pitch, std::size_t tile,

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/cpu/shares.h"
 #include "engine/cpu/stages.h"
 #include "engine/cpu/team.h"
 #include "engine/cpu/word_tables.h"
@@ -57,6 +58,7 @@ class ColumnPass {
   std::vector<Step> inverse_steps_;
   WordTables tables_;
   std::vector<Workspace> workspaces_;
+  Shares shares_;
 };
 
 }  // namespace lehmer::cpu

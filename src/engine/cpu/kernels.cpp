@@ -38,7 +38,7 @@ template <int kCount>
 using Cells = arith::Values<Vector, kCount>;
 
 /// Up to this radix, the twiddles of a block fit in registers beside a butterfly.
-constexpr int kHeldRadix = (kRegisters - 2) / 4 + 1;
+constexpr int kHeldRadix = kRegisters == 16 ? 4 : 6;
 
 constexpr std::size_t kLine = kCacheLine / sizeof(double);
 
@@ -381,7 +381,6 @@ extern const Kernels kKernels;
 constinit const Kernels kKernels{
     .name = LEHMER_CPU_NAME,
     .lanes = kLanes,
-    .registers = kRegisters,
     .fused = kFused,
     .stages = {{{},
                 kStage<1>,

@@ -100,7 +100,6 @@ struct StageKernels {
 struct Kernels {
   const char* name;
   int lanes;
-  int registers;
   bool fused;                                      ///< Whether a product and a sum round only once.
   std::array<StageKernels, kMaxRadix + 1> stages;  ///< By radix.
   void (*square)(const Product&, Lookahead&);

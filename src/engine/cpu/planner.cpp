@@ -15,7 +15,7 @@ namespace {
 // Costs are in vector operations per cell, with loads and stores counted as two.
 
 /// A stage forwards and backwards, by radix.
-constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 10, 14, 17, 16, 25, 22, 36, 26};
+constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 10, 14, 16, 16, 23, 22, 32, 23};
 /// The carry step, the product, and the stages that are fused with them.
 constexpr double kFixedCost = 90;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
@@ -59,8 +59,8 @@ class Factoriser {
 
 /// What it costs that `bytes`, and as much again that is being fetched, crowd a cache.
 double crowding(std::size_t bytes, std::size_t cache_size) {
-  return 12 * std::max(0.0, std::log2(4.0 * static_cast<double>(bytes) /
-                                      static_cast<double>(cache_size)));
+  return std::max(0.0,
+                  std::log2(4.0 * static_cast<double>(bytes) / static_cast<double>(cache_size)));
 }
 
 /// The longest share of `count` items, against an even share.
@@ -76,8 +76,9 @@ double cost_of(const Plan& plan, const Machine& machine) {
   double column_pass = kFixedCost / 2 + cost_of(plan.column_radices) - kStageCost[kCarryRadix];
   column_pass += plan.column_radices.front() == 1 ? 10 : 0;
   column_pass += plan.column_radices.back() % 2 != 0 ? 2 : 0;
-  column_pass += crowding(plan.rows() * piece, machine.cache_size);
-  column_pass += (in_cache ? 1000.0 : 4000.0) / static_cast<double>(piece);
+  column_pass += 12.0 / static_cast<double>(plan.tile_width);
+  column_pass += 10 * crowding(plan.rows() * piece, machine.cache_size);
+  column_pass += (in_cache ? 0.0 : 2000.0) / static_cast<double>(piece);
   column_pass +=
       60.0 * plan.threads * static_cast<double>(plan.lanes()) / static_cast<double>(plan.columns());
   column_pass *= imbalance(plan.tiles(), plan.threads);
@@ -85,7 +86,7 @@ double cost_of(const Plan& plan, const Machine& machine) {
   // The one or two rows that are their own partners cost as much as a pair.
   const std::size_t pairs = plan.rows() / 2 + 1;
   double row_pass = kFixedCost / 2 + cost_of(plan.row_radices);
-  row_pass += crowding(4 * plan.columns() * sizeof(double), machine.cache_size);
+  row_pass += 5 * crowding(4 * plan.columns() * sizeof(double), machine.cache_size);
   row_pass += 400.0 * static_cast<double>(plan.lanes()) / static_cast<double>(plan.columns());
   row_pass *= 2 * static_cast<double>(pairs) / rows * imbalance(pairs, plan.threads);
 
@@ -107,7 +108,7 @@ void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factor
     if (plan.column_radices.size() == 1) {
       plan.column_radices.push_back(1);
     }
-    for (const std::size_t width : {4, 8, 16}) {
+    for (const std::size_t width : {2, 4, 8, 16}) {
       if (plan.columns() % (width * plan.lanes()) != 0) {
         continue;
       }

@@ -15,7 +15,8 @@ RowPass::RowPass(const Plan& plan)
       row_size_{2 * plan.columns()},
       stages_{make_stages(plan.row_radices, 2 * kProductRadix)},
       steps_{walk(stages_, kCachedSize)},
-      lane_twiddles_{(plan.rows() / 2 + 1) * kProductRadix * plan.cell_size()} {
+      lane_twiddles_{(plan.rows() / 2 + 1) * kProductRadix * plan.cell_size()},
+      shares_{plan.threads} {
   const std::size_t rows = plan.rows();
   const std::size_t lanes = plan.lanes();
   const std::vector<std::size_t> row_frequencies = block_frequencies(plan.column_radices);
@@ -58,16 +59,19 @@ RowPass::RowPass(const Plan& plan)
 }
 
 void RowPass::run(double* target, const double* factor, const Team& team, int member) {
-  const Range share = team.share(pairs_.size(), member);
-  for (std::size_t k = share.first; k < share.end; ++k) {
-    Lookahead ahead;
-    if (k + 1 < share.end) {
-      const double* const first = target + pairs_[k + 1].offsets[0];
-      const double* const second = target + pairs_[k + 1].offsets[1];
-      ahead = {first, first + row_size_, static_cast<std::ptrdiff_t>(row_size_), second - first, 1};
+  shares_.assign(member, team.share(pairs_.size(), member));
+  do {
+    while (const auto pair = shares_.take(member)) {
+      Lookahead ahead = pair->last ? Lookahead{} : lookahead(target, pair->index + 1);
+      multiply_pair(pair->index, target, factor, workspaces_[member], ahead);
     }
-    multiply_pair(k, target, factor, workspaces_[member], ahead);
-  }
+  } while (shares_.steal(member, [](std::size_t /*pair*/) {}));
+}
+
+Lookahead RowPass::lookahead(const double* data, std::size_t k) const {
+  const double* const first = data + pairs_[k].offsets[0];
+  const double* const second = data + pairs_[k].offsets[1];
+  return {first, first + row_size_, static_cast<std::ptrdiff_t>(row_size_), second - first, 1};
 }
 
 void RowPass::multiply_pair(std::size_t k, double* target, const double* factor,

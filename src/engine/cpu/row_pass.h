@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "engine/cpu/shares.h"
 #include "engine/cpu/stages.h"
 #include "engine/cpu/system.h"
 #include "engine/cpu/team.h"
@@ -31,6 +32,7 @@ class RowPass {
 
   void multiply_pair(std::size_t k, double* target, const double* factor, Workspace& workspace,
                      Lookahead& ahead) const;
+  [[nodiscard]] Lookahead lookahead(const double* data, std::size_t k) const;
   void copy_row(const double* source, bool flip, double* target) const;
 
   const Kernels& kernels_;
@@ -43,6 +45,7 @@ class RowPass {
   std::vector<Twiddles> group_twiddles_;
   Buffer lane_twiddles_;  ///< By pair and leg.
   std::vector<Workspace> workspaces_;
+  Shares shares_;
 };
 
 }  // namespace lehmer::cpu
