@@ -8,6 +8,7 @@
 
 #include "engine/cpu/cpu_backend.h"
 #include "engine/failure.h"
+#include "engine/gpu/gpu_backend.h"
 #include "kernel/discovery.h"
 
 namespace lehmer {
@@ -15,7 +16,7 @@ namespace {
 
 /// The pool's folder, or the user's, so that a new working folder starts warm. A launcher's sandbox
 /// may allow only the working folder.
-[[maybe_unused]] fs::path kernel_cache(const Options& options) {
+fs::path kernel_cache(const Options& options) {
   const fs::path local = options.pool / "kernel-cache";
   const char* const caches = std::getenv("XDG_CACHE_HOME");
   const char* const home = std::getenv("HOME");
@@ -88,7 +89,17 @@ class PlacedBackend final : public Backend {
       const int threads = options_.threads != 0 ? options_.threads : usable_cpu_cores();
       return make_cpu_backend(std::max(threads / sharers_, 1));
     }
-    throw Failure{Exit::kNoUsableDevice, "This build has no GPU engine.", "Use -d cpu."};
+    const fs::path cache = kernel_cache(options_);
+    try {
+      return make_gpu_backend(
+          kernel::open_device(device().route, device().index, {cache, options_.dump}),
+          {notify_, cache});
+    } catch (const kernel::DeviceError& error) {
+      std::string_view reason = error.what();
+      reason.remove_suffix(reason.ends_with('.') ? 1 : 0);
+      throw Failure{Exit::kNoUsableDevice, fmt::format("Cannot use {}: {}.", id(), reason),
+                    "Check its driver; -devices lists the other routes."};
+    }
   }
 
   Placement placement_;
