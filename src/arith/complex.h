@@ -50,6 +50,13 @@ LEHMER_INLINE constexpr Complex<Real> conjugate(const Complex<Real>& a) {
   return {a.re, -a.im};
 }
 
+/// a * conjugate(b), with one minus sign, which a fused operation absorbs.
+template <class Real>
+LEHMER_INLINE constexpr Complex<Real> times_conjugate(const Complex<Real>& a,
+                                                      const Complex<Real>& b) {
+  return {dot(a.re, b.re, a.im, b.im), dot(-a.re, b.im, a.im, b.re)};
+}
+
 template <class Real>
 LEHMER_INLINE constexpr Complex<Real> square(const Complex<Real>& a) {
   return {dot(-a.im, a.im, a.re, a.re), (a.re + a.re) * a.im};

@@ -24,7 +24,8 @@ struct Plan {
   Radices column_radices;
   /// Without the final kProductRadix. The last is a multiple of the lanes.
   Radices row_radices;
-  /// The cells of each row that the column pass takes at once: 2, 4 or 8.
+  /// The cells of each row that the column pass takes at once: a power of two, from 2 to
+  /// kMaxTileWidth.
   std::size_t tile_width;
   /// No more than there are tiles.
   int threads;

@@ -108,7 +108,7 @@ void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factor
     if (plan.column_radices.size() == 1) {
       plan.column_radices.push_back(1);
     }
-    for (const std::size_t width : {2, 4, 8, 16}) {
+    for (std::size_t width = 2; width <= kMaxTileWidth; width *= 2) {
       if (plan.columns() % (width * plan.lanes()) != 0) {
         continue;
       }
