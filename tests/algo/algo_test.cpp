@@ -327,7 +327,7 @@ TEST(Supervisor, ADeviceThatOftenFailsStillFinishes) {
   EXPECT_GT(rig.errors.gerbicz, 6U);
 }
 
-// The rows are from PrMers's tests and from GMP's own primality test.
+// The verdicts are those of GMP's own primality test on the cofactor.
 TEST(Verdict, JudgesCofactors) {
   Monitor monitor;
   const std::tuple<Exponent, mpz_class, bool, std::uint64_t> rows[] = {

@@ -100,7 +100,8 @@ class Jobs(Case):
     def test_a_queue_of_every_kind(self):
         kept = "# mine\r\nPminus1=1,2,1277,-1,1000,20000\r\nTest=1281\r\nCert=1,2,131,-1,9\r\n"
         self.write("worktodo-0.txt", f"\ufeffDoubleCheck={AID},1277,70,1\r\n{kept}PRP=1279\r\n"
-                   f'PRP=1,2,1063,-1,99,0,3,5,"1485761479"\r\nTest=2\r\nCert={AID},1,2,1277,-1,1500')
+                   f'PRP=1,2,1063,-1,99,0,3,5,"1485761479"\r\nTest=2\r\n'
+                   f'Cert={AID},1,2,1277,-1,1500')
         self.write("M1277.cert", to_bytes(12345, 1277))
         self.write("config.txt", '-user a"b\\ -use NO_ASM -fft 1:512:8:512\n! 1:2:3 A=1\n')
         output = self.lehmer("-fraction-done done", status=2)
@@ -126,9 +127,10 @@ class Jobs(Case):
         self.assertIn("cofactor of M1063 is a probable", self.lehmer("-verify proof/1063-2.proof"))
         self.assertEqual((two["exponent"], two["status"]), (2, "P"))
 
-    # These values, the proof's MD5 and the saves' CRCs are those of PRPLL's own routines.
+    # The MD5 is that of the proof that PRPLL's routines write, and the res64 is in PrMers's tests.
     def test_published_values_at_100003(self):
-        self.assertRegex(self.lehmer("-prp 100003 -proof 6 -iters 20000"), r"OK +20000 a5f898c96694f8e0")
+        self.assertRegex(self.lehmer("-prp 100003 -proof 6 -iters 20000"),
+                         r"OK +20000 a5f898c96694f8e0")
         self.assertRegex(self.lehmer("-ll 100003 -iters 20000"), r"100003 +20000 c96c7be16aedde77")
         for name, fields, crc in (
                 ("100003/100003-000020000.prp", "PRP 13 N=1*2^100003-1 k=20000 block=1000 "
@@ -146,10 +148,20 @@ class Jobs(Case):
         self.assertEqual(self.results()[0]["proof"]["md5"], "f5571f82296a009c4e532a52c2e937af")
         self.assertFalse((self.root / "100003").exists())
 
+    def test_a_test_moves_between_devices_and_lengths(self):
+        output = self.lehmer("-ll 44497 -iters 500 -d opencl:0", XDG_CACHE_HOME=str(self.root))
+        self.assertRegex(output, r"(?s)device opencl:0 .*transform fp64:")
+        self.assertIn(f" 500 {res64(ll_value(44497, 500))}", output)
+        self.assertIn("resumed at 500", self.lehmer("-ll 44497 -fft fp64:4K"))
+        (result,) = self.results()
+        self.assertEqual((result["status"], result["fft-length"], result["error-code"]),
+                         ("P", 4096, "00000000"))
+
     def test_refusals_are_one_line(self):
         for arguments, status in (("-ll 15", 2), ("-prp 4294967311", 2), ("-ll 7 -prp 7", 2),
                                   ("-ll 1257787 -fft fp64:4K", 2), ("-fft fp65", 2), ("-log 0", 2),
-                                  ("-d cuda:99 -ll 7", 3), ("-dir absent", 4), ("-verify absent", 4)):
+                                  ("-d cuda:99 -ll 7", 3), ("-dir absent", 4),
+                                  ("-verify absent", 4)):
             self.assertEqual(len(self.lehmer(arguments, status).splitlines()), 1, arguments)
         self.assertFalse((self.root / "results-0.txt").exists())
 
@@ -185,7 +197,8 @@ class Proofs(Case):
             damaged.append(good[:at] + bytes([good[at] ^ 0x80]) + good[at + 1:])
         for data in damaged:
             self.write("bad", data)
-            self.lehmer("-verify bad", 1 if len(data) == len(good) and data.startswith(header) else 2)
+            well_formed = len(data) == len(good) and data.startswith(header)
+            self.lehmer("-verify bad", 1 if well_formed else 2)
 
     def test_a_proof_in_parts(self):
         parts = [proof_part(1277, prp_value(1277, 2 + 425 * part), 425, 2) for part in range(3)]
@@ -210,8 +223,8 @@ class Proofs(Case):
         p = 1277
         product = prp_value(p, 0) * prp_value(p, 500) % (2**p - 1)
         self.write("1277/1277-unverified.prp",
-                   f"OWL PRP 13 N=1*2^{p}-1 k=1000 block=500 res64={res64(prp_value(p, 1000))} err=2 "
-                   "time=1.000000\n".encode() + stored(product, p))
+                   f"OWL PRP 13 N=1*2^{p}-1 k=1000 block=500 res64={res64(prp_value(p, 1000))} "
+                   "err=2 time=1.000000\n".encode() + stored(product, p))
         for k in 320, 639, 959:
             self.write(f"1277/proof/{k}", stored(prp_value(p, k), p))
         self.write("ll-1277/1277-000001000.ll",
@@ -220,7 +233,8 @@ class Proofs(Case):
         self.write("worktodo-0.txt", "PRP=1277\nTest=1277\n")
         self.assertEqual(self.lehmer().count("resumed at 1000"), 2)
         prp, ll = self.results()
-        self.assertEqual((self.read("proof/1277-2.proof"), prp["errors"]), (proof(p, 2), {"gerbicz": 2}))
+        self.assertEqual((self.read("proof/1277-2.proof"), prp["errors"]),
+                         (proof(p, 2), {"gerbicz": 2}))
         self.assertEqual((ll["res64"], ll["shift-count"]), (res64(ll_value(p, p - 2)), 0))
         self.assertEqual(self.read("ll-1277/1277-000001100.ll.bad"), b"damaged")
 
@@ -293,7 +307,8 @@ class Interruptions(Case):
                 self.assertIn(process.returncode, (0, 4, -signal.SIGKILL), output)
                 self.lehmer("-block 200", LD_PRELOAD=shim)
                 results = self.results()
-                self.assertEqual([(r["worktype"], r.get("res64")) for r in results], expected, (fault, at))
+                self.assertEqual([(r["worktype"], r.get("res64")) for r in results], expected,
+                                 (fault, at))
                 self.assertEqual(self.read("proof/523-1.proof"), proof(523, 1), (fault, at))
                 self.assertEqual(self.read("worktodo-0.txt"), b"")
         self.assertGreater(last, 100)
