@@ -12,14 +12,15 @@
 namespace lehmer::cpu {
 namespace {
 
-// Costs are in vector operations per cell, with loads and stores counted as two.
+// Costs are about vector operations per cell, adjusted to timings with AVX2. Shapes of one length
+// lie within a few percent of one another, so a rough model is enough.
 
 /// A stage forwards and backwards, by radix.
 constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 10, 14, 16, 16, 23, 22, 32, 23};
 /// The carry step, the product, and the stages that are fused with them.
 constexpr double kFixedCost = 90;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
-constexpr std::size_t kLeastWorkPerThread = 16384;
+constexpr std::size_t kLeastWorkPerThread = 32768;
 /// Rounding products before sums raises the round-off by as much as this many bits per word do.
 constexpr double kUnfusedBits = 0.08;
 
@@ -68,30 +69,35 @@ double imbalance(std::size_t count, int threads) {
   return std::ceil(static_cast<double>(count) / threads) * threads / static_cast<double>(count);
 }
 
-double cost_of(const Plan& plan, const Machine& machine) {
-  const auto rows = static_cast<double>(plan.rows());
+double column_cost(const Plan& plan, std::size_t cache_size) {
   const std::size_t piece = plan.tile_row_size() * sizeof(double);
-  const bool in_cache = plan.register_size() * sizeof(double) <= machine.cache_size;
+  const bool in_cache = plan.register_size() * sizeof(double) <= cache_size;
+  const double stages = cost_of(plan.column_radices) - kStageCost[kCarryRadix];
+  const double unfused_carry = plan.column_radices.front() == 1 ? 10 : 0;
+  const double conjugations = plan.column_radices.back() % 2 != 0 ? 2 : 0;
+  const double short_loops = 12.0 / static_cast<double>(plan.tile_width);
+  const double short_reads = in_cache ? 0 : 2000.0 / static_cast<double>(piece);
+  const double repeated_carries =
+      60.0 * plan.threads / static_cast<double>(plan.tiles() * plan.tile_width);
+  return (kFixedCost / 2 + stages + unfused_carry + conjugations + short_loops + short_reads +
+          repeated_carries + 10 * crowding(plan.rows() * piece, cache_size)) *
+         imbalance(plan.tiles(), plan.threads);
+}
 
-  double column_pass = kFixedCost / 2 + cost_of(plan.column_radices) - kStageCost[kCarryRadix];
-  column_pass += plan.column_radices.front() == 1 ? 10 : 0;
-  column_pass += plan.column_radices.back() % 2 != 0 ? 2 : 0;
-  column_pass += 12.0 / static_cast<double>(plan.tile_width);
-  column_pass += 10 * crowding(plan.rows() * piece, machine.cache_size);
-  column_pass += (in_cache ? 0.0 : 2000.0) / static_cast<double>(piece);
-  column_pass +=
-      60.0 * plan.threads * static_cast<double>(plan.lanes()) / static_cast<double>(plan.columns());
-  column_pass *= imbalance(plan.tiles(), plan.threads);
-
+double row_cost(const Plan& plan, std::size_t cache_size) {
   // The one or two rows that are their own partners cost as much as a pair.
   const std::size_t pairs = plan.rows() / 2 + 1;
-  double row_pass = kFixedCost / 2 + cost_of(plan.row_radices);
-  row_pass += 5 * crowding(4 * plan.columns() * sizeof(double), machine.cache_size);
-  row_pass += 400.0 * static_cast<double>(plan.lanes()) / static_cast<double>(plan.columns());
-  row_pass *= 2 * static_cast<double>(pairs) / rows * imbalance(pairs, plan.threads);
+  const double work = 2 * static_cast<double>(pairs) / static_cast<double>(plan.rows());
+  const double set_up = 400.0 / static_cast<double>(plan.tiles() * plan.tile_width);
+  return (kFixedCost / 2 + cost_of(plan.row_radices) + set_up +
+          5 * crowding(4 * plan.columns() * sizeof(double), cache_size)) *
+         work * imbalance(pairs, plan.threads);
+}
 
+double cost_of(const Plan& plan, std::size_t cache_size) {
   const double cells = plan.length() / static_cast<double>(plan.cell_size());
-  return cells * (column_pass + row_pass) * (plan.kernels->fused ? 1 : 1.3) / plan.threads;
+  const double operations = column_cost(plan, cache_size) + row_cost(plan, cache_size);
+  return cells * operations * (plan.kernels->fused ? 1 : 1.3) / plan.threads;
 }
 
 /// The shapes of one length on one instruction set.
@@ -162,7 +168,7 @@ std::vector<Plan> ranked_plans(std::uint32_t p, const std::vector<std::uint32_t>
   }
   std::vector<std::pair<double, std::size_t>> order;
   for (std::size_t i = 0; i < plans.size(); ++i) {
-    order.emplace_back(cost_of(plans[i], machine), i);
+    order.emplace_back(cost_of(plans[i], machine.cache_size), i);
   }
   std::ranges::sort(order);
   std::vector<Plan> ranked;

@@ -76,7 +76,7 @@ int allowed_cores() {
     std::set<std::uint64_t> cores;  // Each under the number of its first hardware thread.
     for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
       if (CPU_ISSET(cpu, &allowed)) {
-        std::uint64_t first = cpu;
+        std::uint64_t first = cpu;  // Stays if the file cannot be opened.
         std::ifstream{"/sys/devices/system/cpu/cpu" + std::to_string(cpu) +
                       "/topology/thread_siblings_list"} >>
             first;
