@@ -178,6 +178,19 @@ TEST(Planner, EveryLengthHasAValidPlan) {
   }
 }
 
+TEST(CpuBackend, SkipsAnInstructionSetThatComputesWrongly) {
+  const Kernels* const sound = supported_kernels().back();
+  Kernels faulty = eight_lanes::kKernels;
+  faulty.fused = true;  // So that the planner prefers it to any set of two lanes.
+  faulty.multiply = faulty.square;
+  std::string told;
+  const Notify notify = [&](const std::string& line) { told += line; };
+  expect_matches_gmp(
+      *make_cpu_backend({{&faulty, sound}, 1, kCacheSize}, notify)->make_engine({86243, 2}));
+  EXPECT_EQ(told, "Skipping eight_lanes: its results disagree with GMP.");
+  EXPECT_THROW(make_cpu_backend({{&faulty}, 1, kCacheSize}, notify)->make_engine({86243}), Failure);
+}
+
 TEST(CpuBackend, GrowsPastALengthThatProvedTooShort) {
   const auto backend = make_cpu_backend(1);
   const std::uint32_t first = backend->make_engine({86243})->transform().length;

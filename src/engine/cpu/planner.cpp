@@ -21,8 +21,10 @@ constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 10, 14, 16, 16, 23, 22
 constexpr double kFixedCost = 90;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
 constexpr std::size_t kLeastWorkPerThread = 32768;
-/// Rounding products before sums raises the round-off by as much as this many bits per word do.
+/// Measured rises in round-off, as the bits per word that would cause the same: for rounding
+/// products before sums, and for each stage of radix 3 or 5.
 constexpr double kUnfusedBits = 0.08;
+constexpr double kOddStageBits = 0.03;
 
 double cost_of(const Radices& radices) {
   double cost = 0;
@@ -100,6 +102,17 @@ double cost_of(const Plan& plan, std::size_t cache_size) {
   return cells * operations * (plan.kernels->fused ? 1 : 1.3) / plan.threads;
 }
 
+/// Whether the plan's round-off is no worse than what the limit of its length allows for.
+bool accurate_enough(const Plan& plan, std::uint32_t p) {
+  const auto odd = [](int radix) { return radix == 3 || radix == 5; };
+  const auto odd_stages = std::ranges::count_if(plan.column_radices, odd) +
+                          std::ranges::count_if(plan.row_radices, odd);
+  const double bits =
+      (plan.kernels->fused ? 0 : kUnfusedBits) + kOddStageBits * static_cast<double>(odd_stages);
+  return p + bits * plan.length() <=
+         static_cast<double>(max_exponent({TransformType::kFp64, plan.length()}));
+}
+
 /// The shapes of one length on one instruction set.
 void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factoriser& factorise,
                std::vector<Plan>& plans) {
@@ -160,12 +173,13 @@ std::vector<Plan> ranked_plans(std::uint32_t p, const std::vector<std::uint32_t>
   std::vector<Plan> plans;
   for (const Kernels* kernels : machine.kernels) {
     for (const std::uint32_t length : lengths) {
-      const auto limit = static_cast<double>(max_exponent({TransformType::kFp64, length}));
-      if (kernels->fused || length == lengths.back() || p + kUnfusedBits * length <= limit) {
-        add_plans(length, *kernels, machine.threads, factorise, plans);
-      }
+      add_plans(length, *kernels, machine.threads, factorise, plans);
     }
   }
+  // The longest length stays in any case: it may be the one that the user named.
+  std::erase_if(plans, [&](const Plan& plan) {
+    return plan.length() != lengths.back() && !accurate_enough(plan, p);
+  });
   std::vector<std::pair<double, std::size_t>> order;
   for (std::size_t i = 0; i < plans.size(); ++i) {
     order.emplace_back(cost_of(plans[i], machine.cache_size), i);
