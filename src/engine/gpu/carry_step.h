@@ -50,9 +50,6 @@ class ItemWords {
   /// Subtracts the Lucas-Lehmer step's power of two, if it lies in these words.
   void subtract(kernel::Group& group, Words& words, const Briefing& briefing) const;
 
-  /// Has what follows work out the widths anew, instead of holding them in registers.
-  void forget() { phases_ = {phases_[0] + hidden_zero_, phases_[1] + hidden_zero_}; }
-
   /// The number of pair `i` among all pairs.
   [[nodiscard]] kernel::Index pair_index(std::uint32_t i) const;
   [[nodiscard]] const U32& column() const { return column_; }

@@ -88,8 +88,8 @@ class ColumnKernel {
   /// What an item holds in one round of the first stage.
   struct Round {
     ItemWords item;
-    U32 line;
-    Words words{};
+    Butterfly butterfly;
+ Words words{};
     std::vector<I32> carries{};
   };
 
@@ -104,12 +104,14 @@ class ColumnKernel {
     return (column / width_ * sizes().stride + row) * width_ + column % width_;
   }
 
-  /// Reads the weights. They are held from here on, so this comes as late as it can.
+  /// Reads weights and phases. That is cheaper than holding them, so each half of the work does it.
+  [[nodiscard]] ItemWords item_words(const Butterfly& butterfly) const {
+    return {*pass_->job_, sizes(), tables_, first_column(task_) + butterfly.line, butterfly.low, briefing_.hidden_zero()};
+  }
+
   void start_rounds() {
     for (const Butterfly& butterfly : tiles_.front().butterflies(0)) {
-      rounds_.push_back({{*pass_->job_, sizes(), tables_, first_column(task_) + butterfly.line,
-                          butterfly.low, briefing_.hidden_zero()},
-                         butterfly.line});
+      rounds_.push_back({item_words(butterfly), butterfly});
     }
   }
 
@@ -151,14 +153,12 @@ class ColumnKernel {
       feeds_[ring].begin(task_);
       part_uses_of_tile();
       feeds_[ring].load_last_stage();
-      if (ring + 1 == tiles_.size()) {
-        start_rounds();
-      }
+      
       tiles_[ring].inverse([&](const Butterfly& butterfly, Elements values) {
         images[butterfly.round].push_back(std::move(values));
         if (ring + 1 == tiles_.size()) {
-          Round& round = rounds_[butterfly.round];
-          round.words = round.item.lift(images[butterfly.round], scale, watch);
+          Round& round = rounds_.emplace_back(Round{item_words(butterfly), butterfly});
+ round.words = round.item.lift(images[butterfly.round], scale, watch);
           for (Largest* largest : {&watch.round_off, &watch.range}) {
             *largest = {group_->pin(largest->positive), group_->pin(largest->negative)};
           }
@@ -175,8 +175,7 @@ class ColumnKernel {
       feeds_[ring].begin_output(task_);
       part_uses_of_tile();
       tiles_[ring].forward([&](const Butterfly& butterfly) {
-        const Round& round = rounds_[butterfly.round];
-        return round.item.weigh(ring, round.words);
+        return item_words(butterfly).weigh(ring, rounds_[butterfly.round].words);
       });
       feeds_[ring].store_last_stage();
     }
@@ -273,7 +272,7 @@ class ColumnKernel {
   void send_edge(Round& round) const {
     round.carries = pinned(to_lanes(round.item.carry_out(round.words)));
     round.words = from_limbs(pinned(to_limbs(round.words, sizes().word_limbs)), sizes().word_limbs);
-    group_->when((round.line == width_ - 1) & (task_ != tile_count_), [&] {
+    group_->when((round.butterfly.line == width_ - 1) & (task_ != tile_count_), [&] {
       carry_packets_.send(task_ * sizes().stride + round.item.row(), round.carries);
     });
   }
@@ -282,12 +281,12 @@ class ColumnKernel {
     round.item.subtract(*group_, round.words, briefing_);
     const auto shifted = group_->from_previous_item(
         round.carries, local_, largest_tile(pass_->transforms_) / sizeof(std::int32_t));
-    const auto carries = change_when(*group_, round.line == 0U, shifted, [&] {
+    const auto carries = change_when(*group_, round.butterfly.line == 0U, shifted, [&] {
       return receive_carries(round,
                              [&](const U32& row) { return (task_ - 1U) * sizes().stride + row; });
     });
     group_->subgroup_barrier();
-    round.item.forget();
+    round.item = item_words(round.butterfly);
     round.item.carry_in(round.words, from_lanes(carries, sizes().carry_limbs));
   }
 
