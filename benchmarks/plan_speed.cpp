@@ -29,16 +29,15 @@ using namespace lehmer;  // NOLINT(google-build-using-namespace)
 
 constexpr double kTimedSeconds = 0.008;
 
-constexpr gpu::Limits kH100{
-    .units = 132,
-    .items = 768,
-    .local_bytes = 231424,
-    .local_bytes_per_unit = 233472,
-    .registers_per_unit = 65536,
-    .cache_bytes = 50U << 20U,
-    .features = {kernel::Feature::kSubgroups, kernel::Feature::kCacheHints,
-                 kernel::Feature::kBitFields, kernel::Feature::kAsyncCopy,
-                 kernel::Feature::kEarlyLaunch, kernel::Feature::kLargeLocal}};
+constexpr gpu::Limits kH100{.units = 132,
+                            .items = 768,
+                            .local_bytes = 231424,
+                            .local_bytes_per_unit = 233472,
+                            .registers_per_unit = 65536,
+                            .cache_bytes = 50U << 20U,
+                            .features = {kernel::Feature::kSubgroups, kernel::Feature::kCacheHints,
+                                         kernel::Feature::kBitFields, kernel::Feature::kEarlyLaunch,
+                                         kernel::Feature::kLargeLocal}};
 
 struct Case {
   Exponent exponent = 0;
@@ -76,7 +75,9 @@ void print_terms(const Case& one) {
   const gpu::Workload work = gpu::workload_of(plan.transform(), one.exponent, {{}});
   for (const auto& [kind, pass] :
        {std::pair{gpu::PassKind::kRows, plan.rows}, {gpu::PassKind::kColumns, plan.columns}}) {
-    fmt::print("{} ", fmt::join(estimate(kind, pass, work, kH100, true).terms, " "));
+    fmt::print(
+        "{} ",
+        fmt::join(estimate(kind, pass, tile_work(kind, pass, work, true), work, kH100).terms, " "));
   }
   fmt::print("\n");
 }

@@ -83,21 +83,6 @@ void RawArray::store(std::span<const Operand> lanes, const Index& index,
   tracer_->record(std::move(instruction));
 }
 
-void RawArray::copy_async(ir::Type type, unsigned lanes, const Index& index, const RawArray& source,
-                          const Index& source_index) const {
-  if (place_.space != ir::Space::kLocal || source.place_.space != ir::Space::kGlobal) {
-    throw Misuse{"An asynchronous copy goes from a global array to a local one."};
-  }
-  if (!tracer_->has(Feature::kAsyncCopy) || bytes_of(type, lanes) != ir::kLocalAlignment) {
-    store(source.load(type, lanes, source_index, {}), index, {});
-    return;
-  }
-  ir::Instruction instruction = access(Op::kCopyAsync, type, lanes, index);
-  instruction.operands.push_back(
-      tracer_->record(source.access(Op::kAddress, type, lanes, source_index)));
-  tracer_->record(std::move(instruction));
-}
-
 Operand RawArray::atomic(Op op, const Index& index, const Operand& value) const {
   if (place_.space == ir::Space::kPrivate) {
     throw Misuse{"Atomic operations work on global and local arrays only."};

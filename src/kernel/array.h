@@ -43,8 +43,6 @@ class RawArray {
   [[nodiscard]] std::vector<Operand> load(ir::Type type, unsigned lanes, const Index& index,
                                           const Caching& caching) const;
   void store(std::span<const Operand> lanes, const Index& index, const Caching& caching) const;
-  void copy_async(ir::Type type, unsigned lanes, const Index& index, const RawArray& source,
-                  const Index& source_index) const;
   [[nodiscard]] Operand atomic(ir::Op op, const Index& index, const Operand& value) const;
 
  private:
@@ -101,13 +99,6 @@ class Array : public In<T> {
     std::array<Operand, kLanes> lanes;
     std::ranges::transform(values, lanes.begin(), &Value<T>::operand);
     raw().store(lanes, index, caching);
-  }
-
-  /// Starts to copy one vector from a global array to this local one; see Group::await_copies.
-  template <std::size_t kLanes>
-    requires Vectorisable<T, kLanes>
-  void copy_async(const Index& index, const In<T>& source, const Index& source_index) const {
-    raw().copy_async(kTypeOf<T>, kLanes, index, source.raw(), source_index);
   }
 
   /// The same memory with another element type. A barrier must part the uses of two types.

@@ -4,7 +4,7 @@ namespace lehmer::kernel {
 
 std::string_view to_string(Feature feature) {
   constexpr std::array<std::string_view, kAllFeatures.size()> kNames{
-      "subgroups", "cache-hints", "bit-fields", "async-copy", "early-launch", "large-local"};
+      "subgroups", "cache-hints", "bit-fields", "early-launch", "large-local"};
   return kNames.at(static_cast<std::size_t>(feature));
 }
 

@@ -13,14 +13,13 @@ enum class Feature : std::uint8_t {
   kSubgroups,    ///< Shuffles and barriers among kSubgroupSize consecutive items.
   kCacheHints,   ///< Accesses that say what the last-level cache should keep.
   kBitFields,    ///< Sign extension from a variable width in one instruction.
-  kAsyncCopy,    ///< Copies from global to local memory that pass through no register.
   kEarlyLaunch,  ///< A kernel starts while the one before it drains.
   kLargeLocal,   ///< More local memory than the driver reports.
 };
 
-inline constexpr std::array kAllFeatures{Feature::kSubgroups,   Feature::kCacheHints,
-                                         Feature::kBitFields,   Feature::kAsyncCopy,
-                                         Feature::kEarlyLaunch, Feature::kLargeLocal};
+inline constexpr std::array kAllFeatures{Feature::kSubgroups, Feature::kCacheHints,
+                                         Feature::kBitFields, Feature::kEarlyLaunch,
+                                         Feature::kLargeLocal};
 
 inline constexpr unsigned kSubgroupSize = 32;
 

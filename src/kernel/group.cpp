@@ -69,12 +69,6 @@ void Group::subgroup_barrier() {
   tracer_->record({has_whole_subgroups() ? Op::kSubgroupBarrier : Op::kBarrier});
 }
 
-void Group::await_copies() {
-  if (has(Feature::kAsyncCopy)) {
-    tracer_->record({Op::kAwaitCopies});
-  }
-}
-
 std::vector<I32> Group::from_previous_item(std::span<const I32> values,
                                            const Array<std::int32_t>& scratch,
                                            std::size_t scratch_count) {

@@ -67,8 +67,6 @@ class Group {
   void barrier();
   /// The same among each kSubgroupSize consecutive items at least.
   void subgroup_barrier();
-  /// Waits for this item's asynchronous copies. Other items see them after a barrier.
-  void await_copies();
 
   /// Each value as the item before this one holds it; unspecified in every kSubgroupSize-th item.
   /// Without Feature::kSubgroups, the values pass through `scratch`, between barriers: a local

@@ -61,10 +61,7 @@ enum class Op : std::uint8_t {
   kStore,          ///< index, lanes...
   kStoreCoherent,  ///< index, lanes...
   kStoreHinted,    ///< index, lanes..., policy
-  kAddress,        ///< index; names a source for kCopyAsync
-  kCopyAsync,      ///< index, source address
-  kAwaitCopies,
-  kAtomicAdd,  ///< index, value; gives the old value
+  kAtomicAdd,      ///< index, value; gives the old value
   kAtomicMax,
   kAtomicOr,
   kPin,

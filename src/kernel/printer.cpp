@@ -23,9 +23,7 @@ bool is_store(Op op) {
   return op == Op::kStore || op == Op::kStoreCoherent || op == Op::kStoreHinted;
 }
 bool is_coherent(Op op) { return op == Op::kLoadCoherent || op == Op::kStoreCoherent; }
-bool is_access(Op op) {
-  return op >= Op::kLoad && op <= Op::kAtomicOr && op != Op::kCachePolicy && op != Op::kAwaitCopies;
-}
+bool is_access(Op op) { return op >= Op::kLoad && op <= Op::kAtomicOr && op != Op::kCachePolicy; }
 
 class Printer {
  public:
@@ -214,12 +212,10 @@ class Printer {
       names_.push_back(literal(instruction.type, instruction.immediate));
       return;
     }
-    const bool has_result =
-        instruction.type != Type::kVoid && !is_store(op) && op != Op::kCopyAsync;
+    const bool has_result = instruction.type != Type::kVoid && !is_store(op);
     const std::string result = has_result ? fmt::format("v{}", values_++) : "";
     const std::string text = spell(instruction, result);
-    const std::string type = op == Op::kAddress ? pointer_type(instruction)
-                                                : type_name(instruction.type, instruction.lanes);
+    const std::string type = type_name(instruction.type, instruction.lanes);
     depth_ -= op == Op::kEnd ? 1 : 0;
     if (!has_result) {
       line(text);

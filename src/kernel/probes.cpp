@@ -78,14 +78,6 @@ Word bit_fields_word(Word position) {
   return static_cast<Word>(static_cast<std::int32_t>(input_word(position) << spare) >> spare);
 }
 
-void async_copy(const Frame& frame) {
-  const auto tile = frame.group.local<Word>(std::size_t{kItems} * kLanes);
-  tile.copy_async<kLanes>(frame.item, frame.input, frame.vector);
-  frame.group.await_copies();
-  frame.group.barrier();
-  frame.output.store(frame.vector, tile.load<kLanes>(frame.item ^ (kItems - 1)));
-}
-
 /// The input with the vectors of each group in reverse order.
 Word mirrored_word(Word position) { return input_word(position ^ ((kItems - 1) * kLanes)); }
 
@@ -128,8 +120,7 @@ Method method_for(Feature feature) {
       return {cache_hints, cache_hints_word};
     case Feature::kBitFields:
       return {bit_fields, bit_fields_word};
-    case Feature::kAsyncCopy:
-      return {async_copy, mirrored_word};
+
     case Feature::kEarlyLaunch:
       return {early_launch, early_launch_word};
     case Feature::kLargeLocal:

@@ -93,14 +93,6 @@ constexpr std::array kRows{
     Row{Op::kLoadCoherent, "*{pointer}"},
     Row{Op::kStore, "*{pointer} = {vector};"},
     Row{Op::kStoreCoherent, "*{pointer} = {vector};"},
-    Row{Op::kAddress, "{pointer}"},
-    // With a cache hint, ptxas 13.0 can turn this into an illegal instruction.
-    Row{Op::kCopyAsync,
-        R"(asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: )"
-        R"("r"((uint)(size_t){pointer}), "l"({1}) : "memory");)",
-        R"(asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: )"
-        R"("r"((unsigned)__cvta_generic_to_shared({pointer})), "l"({1}) : "memory");)"},
-    Row{Op::kAwaitCopies, R"(asm volatile("cp.async.wait_all;" ::: "memory");)"},
     Row{Op::kAtomicAdd, "atomic_add({pointer}, {1})", "atomicAdd({pointer}, {1})"},
     Row{Op::kAtomicMax, "atomic_max({pointer}, {1})", "atomicMax({pointer}, {1})"},
     Row{Op::kAtomicOr, "atomic_or({pointer}, {1})", "atomicOr({pointer}, {1})"},

@@ -36,7 +36,7 @@ INSTANTIATE_TEST_SUITE_P(
     Plans, Schedule,
     testing::Values(Shape{"fp64 columns=4x3,w2,t6 rows=2x4,t6", 20.7},
                     Shape{"fp64 columns=4x4x5,w4,t40,compact rows=3x2x4,t32 fused kept=1", 19.3},
-                    Shape{"fp64 columns=2x4x7,w2,t56,late rows=4x2x2,t8,early fused interleaved=2",
+                    Shape{"fp64 columns=2x4x7,w2,t56 rows=4x2x2,t8 fused interleaved=2",
                           9.1},
                     Shape{"fp64 columns=3x2,w4,t8 middle=2x3,w4,t8 rows=6x2,t4 fused", 18.5}));
 

@@ -154,8 +154,7 @@ Case accesses(const std::string& name) {
     group.await_previous_kernel();
     group.release_next_kernel();
     odd_sized.store({group.item(), 1}, convert<int32_t>(group.item() ^ (kItems - 1)));
-    tile.template copy_async<kLanes>({group.item(), kItems}, in, item);
-    group.await_copies();
+    tile.store({group.item(), kItems}, in.template load<kLanes>(item));
     group.barrier();
     const U32 mirror = convert<uint32_t>(odd_sized[{group.item(), 1}]);
     out.store(item, tile.template load<kLanes>({mirror, kItems}), {.keep = keep});

@@ -57,7 +57,7 @@ TEST(Tracing, RefusesBrokenRules) {
       [](Group& g) { g.local<float>(0); },
       [](Group& g) { g.private_array<float>(2).store<2>(0, {}); },
       [](Group& g) { g.private_array<uint32_t>(1).atomic_or(0, 1U); },
-      [](Group& g) { g.output<float>().copy_async<4>(0, g.local<float>(4), 0); },
+
       [](Group& g) { g.from_previous_item({}, g.local<std::int32_t>(63), 63); },
   };
   for (std::size_t i = 0; i < bodies.size(); ++i) {

@@ -10,10 +10,7 @@ namespace lehmer::gpu {
 LazyKernel::LazyKernel(kernel::Device& device, std::function<TracedKernel()> trace)
     : built_{std::async(std::launch::deferred, [&device, trace = std::move(trace)] {
         const TracedKernel traced = trace();
-        const std::uint32_t resident =
-            device.info().compute_units * traced.code.header.resident_groups;
-        return Built{device.build(traced.code),
-                     traced.persistent ? std::min(traced.tasks, resident) : traced.tasks};
+        return Built{device.build(traced.code), traced.groups};
       })} {}
 
 kernel::Launch LazyKernel::launch(std::vector<kernel::Argument> arguments) const {

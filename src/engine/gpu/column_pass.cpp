@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/gpu/data_layout.h"
-#include "engine/gpu/tile_feed.h"
+#include "engine/gpu/global_tile.h"
 
 namespace lehmer::gpu {
 namespace {
@@ -47,8 +47,7 @@ std::uint32_t largest_tile(const std::vector<TileTransform>& transforms) {
 /// last task does the first tile again, with the carries that wrap round from the last one.
 class ColumnKernel {
  public:
-  ColumnKernel(const ColumnPass& pass, Group& group, ColumnWork work, Feed feed,
-               std::uint32_t tasks)
+  ColumnKernel(const ColumnPass& pass, Group& group, ColumnWork work)
       : pass_{&pass},
         group_{&group},
         work_{work},
@@ -61,61 +60,28 @@ class ColumnKernel {
         buffer_{group.output<std::int32_t>()},
         local_{declare_local(group, largest_tile(pass.transforms_))},
         carry_packets_{group, buffer_, pass.carry_packets_, plan().fused},
-        second_packets_{group, buffer_, pass.second_packets_, plan().fused} {
-    const GlobalMap map = [this, layout = DataLayout{plan()}](
-                              const U32& task, const Butterfly& butterfly, std::uint32_t j) {
-      const U32 column = first_column(task);
-      return GlobalAccess{layout.in_column(column + butterfly.line, butterfly.frequency,
-                                           j * tiles_.front().layout().frequency_step()),
-                          (plan().middle ? column % plan().rows.length() : column) < kept_columns_};
+        second_packets_{group, buffer_, pass.second_packets_, plan().fused},
+        task_{group.index()},
+        first_column_{
+            (work == ColumnWork::kCarry ? select(task_ == tile_count_, U32{0}, task_) : task_) *
+            width_},
+        briefing_{status_.briefing()} {
+    const GlobalMap map = [this, layout = DataLayout{plan()}](const Butterfly& butterfly,
+                                                              std::uint32_t j) {
+      const std::uint32_t step = tiles_.front().layout().frequency_step();
+      return GlobalAccess{
+          layout.in_column(first_column_ + butterfly.line, butterfly.frequency, j * step),
+          (plan().middle ? first_column_ % plan().rows.length() : first_column_) < kept_columns_};
     };
     tiles_.reserve(data_.size());
     for (std::size_t ring = 0; ring < data_.size(); ++ring) {
-      const Tile& tile = tiles_.emplace_back(group, pass.transforms_[ring], local_.raw(), tables_);
-      feeds_.emplace_back(group, tile, tile.layout().last_stage(), data_[ring], map, feed, tasks);
+      globals_.emplace_back(
+          tiles_.emplace_back(group, pass.transforms_[ring], local_.raw(), tables_), data_[ring],
+          map);
     }
   }
 
   void trace() {
-    feeds_.front().for_each_task([this](const U32& task) {
-      task_ = task;
-      briefing_ = status_.briefing();
-      trace_task();
-    });
-  }
-
- private:
-  /// What an item holds in one round of the first stage.
-  struct Round {
-    ItemWords item;
-    Butterfly butterfly;
- Words words{};
-    std::vector<I32> carries{};
-  };
-
-  [[nodiscard]] const Plan& plan() const { return pass_->job_->plan; }
-  [[nodiscard]] const CarryTables& sizes() const { return pass_->sizes_; }
-  [[nodiscard]] U32 first_column(const U32& task) const {
-    return (work_ == ColumnWork::kCarry ? select(task == tile_count_, U32{0}, task) : task) *
-           width_;
-  }
-  /// Where an item of a plain plan keeps its packets.
-  [[nodiscard]] U32 plain_slot(const U32& column, const U32& row) const {
-    return (column / width_ * sizes().stride + row) * width_ + column % width_;
-  }
-
-  /// Reads weights and phases. That is cheaper than holding them, so each half of the work does it.
-  [[nodiscard]] ItemWords item_words(const Butterfly& butterfly) const {
-    return {*pass_->job_, sizes(), tables_, first_column(task_) + butterfly.line, butterfly.low, briefing_.hidden_zero()};
-  }
-
-  void start_rounds() {
-    for (const Butterfly& butterfly : tiles_.front().butterflies(0)) {
-      rounds_.push_back({item_words(butterfly), butterfly});
-    }
-  }
-
-  void trace_task() {
     switch (work_) {
       case ColumnWork::kRead:
         inverse(plan().columns.length(), [this](Round& round) { store_words(round); });
@@ -145,20 +111,50 @@ class ColumnKernel {
     }
   }
 
+ private:
+  /// What an item holds in one round of the first stage.
+  struct Round {
+    ItemWords item;
+    Butterfly butterfly;
+    Words words{};
+    std::vector<I32> carries{};
+  };
+
+  [[nodiscard]] const Plan& plan() const { return pass_->job_->plan; }
+  [[nodiscard]] const CarryTables& sizes() const { return pass_->sizes_; }
+  /// Where an item of a plain plan keeps its packets.
+  [[nodiscard]] U32 plain_slot(const U32& column, const U32& row) const {
+    return (column / width_ * sizes().stride + row) * width_ + column % width_;
+  }
+
+  /// Reads weights and phases. That is cheaper than holding them, so each half of the work does it.
+  [[nodiscard]] ItemWords item_words(const Butterfly& butterfly) const {
+    return {*pass_->job_,           sizes(), tables_, first_column_ + butterfly.line, butterfly.low,
+            briefing_.hidden_zero()};
+  }
+
+  void start_rounds() {
+    for (const Butterfly& butterfly : tiles_.front().butterflies(0)) {
+      rounds_.push_back({item_words(butterfly), butterfly});
+    }
+  }
+
   /// Takes the tile to coefficients, checks them, and hands each round on.
   void inverse(std::uint32_t scale, const std::function<void(Round&)>& next) {
     std::vector<std::vector<Elements>> images(tiles_.front().layout().rounds(0));
     Watch watch;
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
-      feeds_[ring].begin(task_);
-      part_uses_of_tile();
-      feeds_[ring].load_last_stage();
-      
+      const std::vector<Elements> loaded = globals_[ring].load(tiles_[ring].layout().last_stage());
+      if (ring != 0) {
+        group_->barrier();
+      }
+      globals_[ring].start_inverse(loaded);
+
       tiles_[ring].inverse([&](const Butterfly& butterfly, Elements values) {
         images[butterfly.round].push_back(std::move(values));
         if (ring + 1 == tiles_.size()) {
           Round& round = rounds_.emplace_back(Round{item_words(butterfly), butterfly});
- round.words = round.item.lift(images[butterfly.round], scale, watch);
+          round.words = round.item.lift(images[butterfly.round], scale, watch);
           for (Largest* largest : {&watch.round_off, &watch.range}) {
             *largest = {group_->pin(largest->positive), group_->pin(largest->negative)};
           }
@@ -172,20 +168,14 @@ class ColumnKernel {
 
   void forward() {
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
-      feeds_[ring].begin_output(task_);
-      part_uses_of_tile();
+      // With one ring, an item starts in the very slots where it ended the inverse transform.
+      if (tiles_.size() > 1) {
+        group_->barrier();
+      }
       tiles_[ring].forward([&](const Butterfly& butterfly) {
         return item_words(butterfly).weigh(ring, rounds_[butterfly.round].words);
       });
-      feeds_[ring].store_last_stage();
-    }
-  }
-
-  /// A ring's transform starts in the slots where the same item ended the last one, unless that
-  /// was another ring's.
-  void part_uses_of_tile() const {
-    if (tiles_.size() > 1) {
-      group_->barrier();
+      globals_[ring].finish_forward();
     }
   }
 
@@ -293,9 +283,6 @@ class ColumnKernel {
   void end_first_task() const {
     group_->barrier();
     group_->when(group_->item() == 0U, [this] { second_packets_.send(0U, {}); });
-    tiles_.front().for_each(
-        tiles_.front().layout().last_stage(),
-        [this](const Butterfly& butterfly) { feeds_.front().release(butterfly); });
   }
 
   /// The last task must not overwrite the first tile before task 0 has read it.
@@ -322,8 +309,9 @@ class ColumnKernel {
   Packets carry_packets_;
   Packets second_packets_;
   std::vector<Tile> tiles_;
-  std::vector<TileFeed> feeds_;
+  std::vector<GlobalTile> globals_;
   U32 task_;
+  U32 first_column_;
   Briefing briefing_;
   std::vector<Round> rounds_;
 };
@@ -347,9 +335,8 @@ TracedKernel ColumnPass::kernel(ColumnWork work) const {
   const bool fused = work == ColumnWork::kCarry;
   const std::uint32_t tasks = plan.column_count() / plan.columns.lines + (fused ? 1 : 0);
   return trace_pass(kNames.at(static_cast<std::size_t>(work)), *job_, plan.columns,
-                    work >= ColumnWork::kCarry, tasks, [&](Group& group, Feed feed) {
-                      ColumnKernel{*this, group, work, feed, tasks}.trace();
-                    });
+                    work >= ColumnWork::kCarry, tasks,
+                    [&](Group& group) { ColumnKernel{*this, group, work}.trace(); });
 }
 
 }  // namespace lehmer::gpu

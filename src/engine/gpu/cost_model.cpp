@@ -69,17 +69,6 @@ std::uint32_t twiddle_reads(std::uint32_t radix) {
   return std::min(radix - 1, 2U) + high - (high >= 3 ? 1 : 0);
 }
 
-/// One tile's work, in subgroup instructions, and what it needs.
-struct TileWork {
-  double arithmetic = 0;
-  double local = 0;
-  double serial = 0;
-  double barriers = 0;
-  double bytes = 0;  ///< Of each pair.
-  double registers = 0;
-  std::uint32_t local_bytes = 0;
-};
-
 void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCost& ring,
               double held, bool exact_layout) {
   const std::size_t last = pass.radices.size() - 1;
@@ -117,7 +106,7 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     const double waiting = stage == 0 && kind == PassKind::kColumns ? held * own
                            : loads ? element_registers * own * (rounds - 1) * 0.8
                                    : 0;
-    tile.registers = std::max(tile.registers, live + waiting + (joined ? 40 : 32));
+    tile.registers = std::max(tile.registers, live + waiting + (joined ? 52 : 36));
   }
   const double padding =
       pass.compact ? 1.01
@@ -128,6 +117,8 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
   tile.local_bytes = std::max(tile.local_bytes, elements * ring.element_bytes);
   tile.bytes += ring.element_bytes;
 }
+
+}  // namespace
 
 TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bool exact_layout) {
   // Beside the values of one round, the carry step holds the words and carries of the others, and
@@ -142,8 +133,6 @@ TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bo
   }
   return tile;
 }
-
-}  // namespace
 
 Limits limits_of(const kernel::DeviceInfo& device, kernel::Features features) {
   constexpr std::size_t kTypicalLocalPerUnit = 65536;
@@ -166,9 +155,8 @@ Limits limits_of(const kernel::DeviceInfo& device, kernel::Features features) {
 
 double PassCost::microseconds() const { return std::reduce(terms.begin(), terms.end()); }
 
-PassCost estimate(PassKind kind, const PassPlan& pass, const Workload& work, const Limits& limits,
-                  bool exact_layout) {
-  const TileWork tile = tile_work(kind, pass, work, exact_layout);
+PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, const Workload& work,
+                  const Limits& limits) {
   const std::uint32_t values = pass.length() * pass.lines;
   const std::uint32_t tasks = work.pairs / values + (kind == PassKind::kMiddle ? 0 : 1);
   const std::uint32_t busiest = divide_up(tasks, limits.units);

@@ -55,9 +55,23 @@ struct PassCost {
   [[nodiscard]] double microseconds() const;
 };
 
-/// The cost with at most `pass.resident` groups on a unit. With `exact_layout` the padding and the
-/// bank conflicts are simulated, which is a thousand times slower than estimating them.
-PassCost estimate(PassKind kind, const PassPlan& pass, const Workload& work, const Limits& limits,
-                  bool exact_layout);
+/// One tile's work, in subgroup instructions, and what it needs.
+struct TileWork {
+  double arithmetic = 0;
+  double local = 0;
+  double serial = 0;
+  double barriers = 0;
+  double bytes = 0;  ///< Of each pair.
+  double registers = 0;
+  std::uint32_t local_bytes = 0;
+};
+
+/// With `exact_layout` the padding and the bank conflicts are simulated, which is a thousand times
+/// slower than estimating them.
+TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bool exact_layout);
+
+/// The cost with at most `pass.resident` groups on a unit.
+PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, const Workload& work,
+                  const Limits& limits);
 
 }  // namespace lehmer::gpu

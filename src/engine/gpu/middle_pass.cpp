@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "engine/gpu/tile_feed.h"
+#include "engine/gpu/global_tile.h"
 
 namespace lehmer::gpu {
 namespace {
@@ -28,38 +28,33 @@ TracedKernel MiddlePass::transform(Direction direction) const {
   const std::uint32_t tasks = plan.columns.length() * tiles;
   const bool forward = direction == Direction::kForward;
 
-  const auto body = [&](Group& group, Feed feed_kind) {
+  const auto body = [&](Group& group) {
     const RawArray tables = declare_tables(group);
     const RawArray data = group.output<std::uint32_t>().raw();
     const U32 kept_columns = group.scalar<std::uint32_t>();
     const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(),
                     tables};
-    const GlobalMap map = [&](const U32& task, const Butterfly& butterfly, std::uint32_t j) {
+    const U32 row = group.index() / tiles;
+    const U32 column = group.index() % tiles * width;
+    const GlobalMap map = [&](const Butterfly& butterfly, std::uint32_t j) {
       const bool is_first = butterfly.stage == 0;
-      const U32 row = is_first ? butterfly.low.value() : butterfly.frequency;
+      const U32 position = is_first ? butterfly.low.value() : butterfly.frequency;
       const std::uint32_t step = is_first ? layout.stride(0) : layout.frequency_step();
-      const U32 column = task % tiles * width;
-      const U32 start = task / tiles * plan.column_count() + column + butterfly.line;
-      return GlobalAccess{{start + row * row_length, j * step * row_length}, column < kept_columns};
+      const U32 start = row * plan.column_count() + column + butterfly.line;
+      return GlobalAccess{{start + position * row_length, j * step * row_length},
+                          column < kept_columns};
     };
-
-    TileFeed feed{group, tile, forward ? 0 : layout.last_stage(), data, map, feed_kind, tasks};
-    feed.for_each_task([&](const U32& task) {
-      feed.begin(task);
-      if (forward) {
-        tile.forward([&](const Butterfly& butterfly) { return feed.take(butterfly); },
-                     task / tiles);
-        feed.store_last_stage();
-      } else {
-        feed.load_last_stage();
-        tile.inverse([&](const Butterfly& butterfly,
-                         const Elements& values) { feed.store(butterfly, values); },
-                     task / tiles);
-      }
-      if (feed_kind != Feed::kOnce) {
-        group.barrier();
-      }
-    });
+    const GlobalTile global{tile, data, map};
+    if (forward) {
+      const std::vector<Elements> rounds = global.load(0);
+      tile.forward([&](const Butterfly& butterfly) { return rounds[butterfly.round]; }, row);
+      global.finish_forward();
+    } else {
+      global.start_inverse(global.load(layout.last_stage()));
+      tile.inverse([&](const Butterfly& butterfly,
+                       const Elements& values) { global.store(butterfly, values); },
+                   row);
+    }
   };
   return trace_pass(forward ? "middle_forward" : "middle_inverse", *job_, layout.pass(), true,
                     tasks, body);

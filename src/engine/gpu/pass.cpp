@@ -13,9 +13,7 @@ Job make_job(const Plan& plan, std::uint32_t exponent) {
 }
 
 TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan& pass, bool hot,
-                        std::uint32_t tasks,
-                        const std::function<void(kernel::Group&, Feed)>& body) {
-  const Feed feed = hot ? pass.feed : Feed::kOnce;
+                        std::uint32_t groups, const std::function<void(kernel::Group&)>& body) {
   const kernel::ir::Header header{.name = name,
                                   .group_size = {pass.items},
                                   .features = job.plan.features,
@@ -23,9 +21,9 @@ TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan&
   const auto whole = [&](kernel::Group& group) {
     group.release_next_kernel();
     group.await_previous_kernel();
-    body(group, feed);
+    body(group);
   };
-  return {kernel::trace(header, whole), tasks, feed != Feed::kOnce};
+  return {kernel::trace(header, whole), groups};
 }
 
 }  // namespace lehmer::gpu

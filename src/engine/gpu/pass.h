@@ -19,17 +19,15 @@ struct Job {
 
 Job make_job(const Plan& plan, std::uint32_t exponent);
 
-/// A kernel, and how much work one launch of it has.
+/// A kernel, and the number of groups in a launch of it.
 struct TracedKernel {
   kernel::ir::Kernel code;
-  std::uint32_t tasks;
-  /// Launch only as many groups as stay resident; else one for each task.
-  bool persistent;
+  std::uint32_t groups;
 };
 
 /// Traces a kernel whose groups are shaped by `pass`. One that is not `hot` runs too rarely to be
-/// worth a persistent form, or a limit on its registers.
+/// worth a limit on its registers.
 TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan& pass, bool hot,
-                        std::uint32_t tasks, const std::function<void(kernel::Group&, Feed)>& body);
+                        std::uint32_t groups, const std::function<void(kernel::Group&)>& body);
 
 }  // namespace lehmer::gpu

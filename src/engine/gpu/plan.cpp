@@ -11,7 +11,6 @@
 namespace lehmer::gpu {
 namespace {
 
-constexpr std::array<std::string_view, 4> kFeedNames{"once", "loop", "late", "early"};
 constexpr std::size_t kMostStages = 5;
 constexpr std::uint32_t kMostItems = 1024;
 constexpr std::uint64_t kMostPairs = 1U << 28U;
@@ -44,10 +43,6 @@ bool read_pass(std::string_view text, std::string_view prefix, PassPlan& pass) {
     return read_number(radix, "", pass.radices.emplace_back());
   };
   const auto read_option = [&](std::string_view part) {
-    if (const auto* feed = std::ranges::find(kFeedNames, part); feed != kFeedNames.end()) {
-      pass.feed = static_cast<Feed>(feed - kFeedNames.begin());
-      return true;
-    }
     pass.compact = pass.compact || part == "compact";
     return part == "compact" || read_number(part, "w", pass.lines) ||
            read_number(part, "t", pass.items) || read_number(part, "r", pass.resident);
@@ -101,12 +96,6 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
       kMostPairs / (plan.middle ? plan.middle->length() : 1)) {
     return "it is too long";
   }
-  if (plan.middle && plan.middle->feed == Feed::kLate) {
-    return "the middle pass ends in another stage than it starts in";
-  }
-  if (!plan.fused && columns.feed != Feed::kOnce) {
-    return "only the fused carry kernel can be persistent";
-  }
   if (rows.lines != 2) {
     return "a tile of rows holds one row and its partner";
   }
@@ -126,12 +115,8 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
 }
 
 std::string to_string(const PassPlan& pass) {
-  return fmt::format("{},w{},t{},r{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
-                     pass.resident, pass.compact ? ",compact" : "",
-
-                     pass.feed == Feed::kOnce
-                         ? ""
-                         : fmt::format(",{}", kFeedNames.at(static_cast<std::size_t>(pass.feed))));
+  return fmt::format("{},w{},t{},r{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
+                     pass.resident, pass.compact ? ",compact" : "");
 }
 
 std::string to_string(const Plan& plan) {

@@ -16,14 +16,6 @@ namespace lehmer::gpu {
 inline constexpr std::array<std::uint32_t, 20> kRadices{2,  3,  4,  5,  6,  7,  8,  9,  10, 12,
                                                         14, 15, 16, 18, 20, 21, 24, 25, 28, 32};
 
-/// How groups get their tiles.
-enum class Feed : std::uint8_t {
-  kOnce,   ///< One group for each tile.
-  kLoop,   ///< As many groups as are resident, each going through several tiles.
-  kLate,   ///< The same, and the next tile is copied in while the last stage computes.
-  kEarly,  ///< The same, and the next tile is copied to a spare one during all stages.
-};
-
 /// One pass over the data: each group transforms a tile of `lines` sequences in local memory.
 struct PassPlan {
   /// The stages of the forward transform, in order; at least two.
@@ -34,8 +26,6 @@ struct PassPlan {
   std::uint32_t resident = 1;
   /// Orders the last stage so that it needs less padding, at the price of a full barrier.
   bool compact = false;
-
-  Feed feed = Feed::kOnce;
 
   [[nodiscard]] std::uint32_t length() const;
   bool operator==(const PassPlan&) const = default;

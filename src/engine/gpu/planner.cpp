@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "engine/gpu/carry_step.h"
 
@@ -18,18 +19,27 @@ using Radices = std::vector<std::uint32_t>;
 /// A tidy shape can make up for a length that is this much longer than the shortest.
 constexpr double kLongestDetour = 1.15;
 constexpr std::uint32_t kLongestPass = 8192;
+constexpr std::uint32_t kMostUneven = 12;
 constexpr std::uint32_t kMostRounds = 4;
 constexpr std::uint32_t kMostResident = 8;
 /// Passes of one length, and matrices, that go on to the next and slower kind of estimate.
-constexpr std::size_t kKeptPasses = 10;
-constexpr std::size_t kKeptMatrices = 16;
+constexpr std::size_t kKeptPasses = 8;
+constexpr std::size_t kRefinedPasses = 4;
+constexpr std::size_t kKeptMatrices = 8;
 /// The share of the cache that a register may claim; more gained nothing on an H100.
 constexpr double kKeptShare = 0.2;
 
 struct RankedPass {
   PassPlan pass;
+  TileWork tile;
   double microseconds;
 };
+
+template <class Ranked>
+void keep_best(std::vector<Ranked>& list, std::size_t count) {
+  std::ranges::stable_sort(list, {}, &Ranked::microseconds);
+  list.resize(std::min(list.size(), count));
+}
 
 void add_factorings(std::uint32_t rest, std::size_t stages, std::uint32_t largest, Radices& radices,
                     std::vector<Radices>& all) {
@@ -91,13 +101,22 @@ class Search {
         sides.push_back(side);
       }
     }
+    // Three levels can win only once two passes need nearly the largest tiles.
+    const std::uint32_t longest = limits_->local_bytes / 2 / largest_element();
+    const bool tries_middle = work_.pairs > std::uint64_t{longest} * longest / 8;
     for (const std::uint32_t row_length : sides) {
       for (const std::uint32_t column_length : sides) {
         const std::uint32_t middle_length = work_.pairs / row_length / column_length;
-        if (work_.pairs / row_length % column_length == 0 && middle_length <= kLongestPass) {
-          if (auto plan = assemble(column_length, middle_length, row_length, false)) {
-            plans.push_back(std::move(*plan));
-          }
+        const std::uint32_t shortest =
+            std::min({row_length, column_length, middle_length == 1 ? row_length : middle_length});
+        if (work_.pairs / row_length % column_length != 0 ||
+            (middle_length != 1 && !tries_middle) ||
+            std::max({row_length, column_length, middle_length}) >
+                std::min(kLongestPass, kMostUneven * shortest)) {
+          continue;
+        }
+        if (auto plan = assemble(column_length, middle_length, row_length, false)) {
+          plans.push_back(std::move(*plan));
         }
       }
     }
@@ -111,85 +130,91 @@ class Search {
   }
 
  private:
+  [[nodiscard]] std::uint32_t largest_element() const {
+    return std::ranges::max(*rings_, {}, &RingCost::element_bytes).element_bytes;
+  }
+
   void start(std::uint32_t length) {
     work_ = workload_of({type_, length}, exponent_, *rings_);
     best_.clear();
   }
 
-  [[nodiscard]] std::optional<RankedPass> rank(PassKind kind, PassPlan pass, bool exact) const {
-    // Fewer groups get more registers each.
+  /// Adds the pass with its best number of resident groups: fewer get more registers each.
+  void rank(PassKind kind, PassPlan pass, const TileWork& tile,
+            std::vector<RankedPass>& ranked) const {
     std::optional<RankedPass> best;
     for (pass.resident = kMostResident; pass.resident > 0; --pass.resident) {
-      const PassCost cost = estimate(kind, pass, work_, *limits_, exact);
+      const PassCost cost = estimate(kind, pass, tile, work_, *limits_);
       if (cost.resident == 0 || (best && cost.microseconds() > 1.2 * best->microseconds)) {
         break;
       }
       pass.resident = cost.resident;
       if (!best || cost.microseconds() < best->microseconds) {
-        best = {pass, cost.microseconds()};
+        best = {pass, tile, cost.microseconds()};
       }
     }
-    return best;
+    if (best) {
+      ranked.push_back(std::move(*best));
+    }
   }
 
   /// The promising passes of one length and width, judged once, by the first workload that asks.
-  const std::vector<PassPlan>& shortlist(PassKind kind, std::uint32_t length, std::uint32_t lines) {
+  const std::vector<RankedPass>& shortlist(PassKind kind, std::uint32_t length,
+                                           std::uint32_t lines) {
     const auto [entry, is_new] = shortlists_.try_emplace({kind, length, lines});
-    const std::uint32_t smallest_element =
-        std::ranges::min(*rings_, {}, &RingCost::element_bytes).element_bytes;
-    if (!is_new || length * lines * smallest_element > limits_->local_bytes) {
-      return entry->second;
-    }
-    std::vector<RankedPass> ranked;
-    for (const Radices& radices : factorings(length, limits_->largest_radix)) {
-      PassPlan pass{radices, lines};
-      for (const std::uint32_t items : group_sizes(kind, pass, *limits_)) {
-        pass.items = items;
-        pass.compact = true;
-        if (auto one = rank(kind, pass, false)) {
-          ranked.push_back(std::move(*one));
+    std::vector<RankedPass>& ranked = entry->second;
+
+    if (is_new && length * lines * largest_element() <= limits_->local_bytes) {
+      for (const Radices& radices : factorings(length, limits_->largest_radix)) {
+        PassPlan pass{.radices = radices, .lines = lines, .compact = true};
+        for (const std::uint32_t items : group_sizes(kind, pass, *limits_)) {
+          pass.items = items;
+          rank(kind, pass, tile_work(kind, pass, work_, false), ranked);
         }
       }
+      keep_best(ranked, kKeptPasses);
     }
-    std::ranges::stable_sort(ranked, {}, &RankedPass::microseconds);
-    for (std::size_t i = 0; i < std::min(ranked.size(), kKeptPasses); ++i) {
-      entry->second.push_back(ranked[i].pass);
-    }
-    return entry->second;
+    return ranked;
   }
 
-  const std::optional<RankedPass>& best_pass(PassKind kind, std::uint32_t length,
+  /// The best pass, if any fits.
+  const std::vector<RankedPass>& best_passes(PassKind kind, std::uint32_t length,
                                              std::uint32_t widest, bool exact) {
     const auto [entry, is_new] = best_.try_emplace({kind, length, widest});
-    std::optional<RankedPass>& best = entry->second;
-    for (std::uint32_t lines = 2; is_new && lines <= widest; lines *= 2) {
-      for (PassPlan pass : shortlist(kind, length, lines)) {
-        for (const bool compact : exact ? std::vector{false, true} : std::vector{true}) {
-          pass.compact = compact;
-          if (auto one = rank(kind, pass, exact);
-              one && (!best || one->microseconds < best->microseconds)) {
-            best = std::move(one);
-          }
-        }
+    std::vector<RankedPass>& ranked = entry->second;
+    if (!is_new) {
+      return ranked;
+    }
+    for (std::uint32_t lines = 2; lines <= widest; lines *= 2) {
+      for (const RankedPass& one : shortlist(kind, length, lines)) {
+        rank(kind, one.pass, one.tile, ranked);
       }
     }
-    return best;
+    keep_best(ranked, kRefinedPasses);
+    for (RankedPass& one : exact ? std::exchange(ranked, {}) : std::vector<RankedPass>{}) {
+      for (const bool compact : {false, true}) {
+        one.pass.compact = compact;
+        rank(kind, one.pass, tile_work(kind, one.pass, work_, true), ranked);
+      }
+    }
+    keep_best(ranked, 1);
+    return ranked;
   }
 
   std::optional<RankedPlan> assemble(std::uint32_t column_length, std::uint32_t middle_length,
                                      std::uint32_t row_length, bool exact) {
     const std::uint32_t widest = std::gcd(row_length / (row_length < 16 ? 2 : 1), 8U);
-    const auto& rows = best_pass(PassKind::kRows, row_length, 2, exact);
-    const auto& columns = best_pass(PassKind::kColumns, column_length, widest, exact);
-    const auto& middle = best_pass(PassKind::kMiddle, middle_length, widest, exact);
-    if (!rows || !columns || (middle_length != 1 && !middle)) {
+    const auto& rows = best_passes(PassKind::kRows, row_length, 2, exact);
+    const auto& columns = best_passes(PassKind::kColumns, column_length, widest, exact);
+    const auto& middle = best_passes(PassKind::kMiddle, middle_length, widest, exact);
+    if (rows.empty() || columns.empty() || (middle_length != 1 && middle.empty())) {
       return std::nullopt;
     }
-    RankedPlan ranked{{.type = type_, .columns = columns->pass, .rows = rows->pass},
-                      columns->microseconds + rows->microseconds};
-    if (middle) {
-      ranked.plan.middle = middle->pass;
-      ranked.microseconds += middle->microseconds;
+    RankedPlan ranked{{.type = type_, .columns = columns[0].pass, .rows = rows[0].pass},
+                      columns[0].microseconds + rows[0].microseconds};
+    if (middle_length != 1) {
+      ranked.plan.middle = middle[0].pass;
+      ranked.microseconds += middle[0].microseconds;
     }
     choose_options(ranked.plan);
     return find_flaw(ranked.plan) ? std::nullopt : std::optional{ranked};
@@ -226,14 +251,9 @@ class Search {
   const std::vector<RingCost>* rings_;
   const Limits* limits_;
   Workload work_{};
-  std::map<Key, std::vector<PassPlan>> shortlists_;
-  std::map<Key, std::optional<RankedPass>> best_;
+  std::map<Key, std::vector<RankedPass>> shortlists_;
+  std::map<Key, std::vector<RankedPass>> best_;
 };
-
-void keep_best(std::vector<RankedPlan>& plans, std::size_t count) {
-  std::ranges::stable_sort(plans, {}, &RankedPlan::microseconds);
-  plans.resize(std::min(plans.size(), count));
-}
 
 }  // namespace
 

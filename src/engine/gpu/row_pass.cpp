@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "engine/gpu/data_layout.h"
+#include "engine/gpu/global_tile.h"
 #include "engine/gpu/status.h"
-#include "engine/gpu/tile_feed.h"
 
 namespace lehmer::gpu {
 namespace {
@@ -78,7 +78,7 @@ TracedKernel RowPass::product(bool two_factors) const {
   const DataLayout data_layout{plan};
   const std::size_t last = layout.last_stage();
 
-  const auto body = [&](Group& group, Feed feed_kind) {
+  const auto body = [&](Group& group) {
     const RawArray tables = declare_tables(group);
     const RawArray data = group.output<std::uint32_t>().raw();
     const Status status{group};
@@ -86,48 +86,45 @@ TracedKernel RowPass::product(bool two_factors) const {
     const Bool lucas_lehmer = group.scalar<std::uint32_t>() != 0U;
     const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(),
                     tables};
-    const GlobalMap map = [&](const U32& task, const Butterfly& butterfly, std::uint32_t j) {
+    const U32 task = group.index();
+    const GlobalMap map = [&](const Butterfly& butterfly, std::uint32_t j) {
       const std::uint32_t band = j * layout.stride(0);
       return GlobalAccess{
           data_layout.in_row(frequency(task, butterfly.line), butterfly.low.value(), band),
           !two_factors && band < plan.kept_columns()};
     };
-    const auto forward = [&](TileFeed& source, const U32& task) {
-      source.begin(task);
-      tile.forward([&](const Butterfly& b) { return conjugate_partner(ring, b, source.take(b)); },
+    const auto forward = [&](const GlobalTile& source) {
+      const std::vector<Elements> rounds = source.load(0);
+      tile.forward([&](const Butterfly& b) { return conjugate_partner(ring, b, rounds[b.round]); },
                    task);
     };
 
-    TileFeed feed{group, tile, 0, data, map, feed_kind, tasks()};
-    feed.for_each_task([&](const U32& task) {
-      std::vector<PartnerLines> other;
-      if (two_factors) {
-        TileFeed other_feed{group, tile,      0,      group.input<std::uint32_t>().raw(),
-                            map,   feed_kind, tasks()};
-        forward(other_feed, task);
-        for (const Butterfly& butterfly : tile.butterflies(last)) {
-          other.push_back(last_stage_forward(tile, butterfly));
-        }
-        group.barrier();
+    std::vector<PartnerLines> other;
+    if (two_factors) {
+      forward({tile, group.output<std::uint32_t>().raw(), map});
+      for (const Butterfly& butterfly : tile.butterflies(last)) {
+        other.push_back(last_stage_forward(tile, butterfly));
       }
-      forward(feed, task);
-      tile.for_each(last, [&](const Butterfly& butterfly) {
-        const Index index{group.item(), butterfly.round * group.size()};
-        const Element root =
-            ring.multiply(load_root(ring, tables, row_roots_, task, Direction::kForward),
-                          load_root(ring, tables, column_roots_, index, Direction::kForward));
-        PartnerLines lines = last_stage_forward(tile, butterfly);
-        ring.pointwise(lines, two_factors ? &other[butterfly.round] : nullptr, root);
-        last_stage_inverse(tile, butterfly, std::move(lines));
-      });
-      const auto finish = [&](const Butterfly& butterfly, Elements values) {
-        const Bool is_copy = (butterfly.line != 0U) & (task / unmirrored_ * 2U % mirrored_ == 0U);
-        group.when(!is_copy, [&] {
-          feed.store(butterfly, conjugate_partner(ring, butterfly, std::move(values)));
-        });
-      };
-      tile.inverse(finish, task, [&](const Butterfly& butterfly) { feed.release(butterfly); });
+      group.barrier();
+    }
+    const GlobalTile target{tile, data, map};
+    forward(target);
+    tile.for_each(last, [&](const Butterfly& butterfly) {
+      const Index index{group.item(), butterfly.round * group.size()};
+      const Element root =
+          ring.multiply(load_root(ring, tables, row_roots_, task, Direction::kForward),
+                        load_root(ring, tables, column_roots_, index, Direction::kForward));
+      PartnerLines lines = last_stage_forward(tile, butterfly);
+      ring.pointwise(lines, two_factors ? &other[butterfly.round] : nullptr, root);
+      last_stage_inverse(tile, butterfly, std::move(lines));
     });
+    const auto finish = [&](const Butterfly& butterfly, Elements values) {
+      const Bool is_copy = (butterfly.line != 0U) & (task / unmirrored_ * 2U % mirrored_ == 0U);
+      group.when(!is_copy, [&] {
+        target.store(butterfly, conjugate_partner(ring, butterfly, std::move(values)));
+      });
+    };
+    tile.inverse(finish, task);
     if (briefs_) {
       status.brief(lucas_lehmer, job_->words, plan.column_count());
     }
@@ -140,11 +137,11 @@ TracedKernel RowPass::combine() const {
   const Plan& plan = job_->plan;
   const Ring& ring = *transform_.ring;
   const std::uint32_t elements = DataLayout{plan}.elements();
-  const auto body = [&](Group& group, Feed) {
+  const auto body = [&](Group& group) {
     const RawArray data = group.output<std::uint32_t>().raw();
     const Status status{group};
     const Bool subtract = group.scalar<std::uint32_t>() != 0U;
-    const RawArray other = group.input<std::uint32_t>().raw();
+    const RawArray other = group.output<std::uint32_t>().raw();
     const U32 index = group.index() * group.size() + group.item();
     // The carry step expects the scale of a product.
     group.when(index < elements, [&] {

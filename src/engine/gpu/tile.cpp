@@ -53,13 +53,15 @@ TileTransform::TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan
   }
 }
 
+kernel::Array<std::int32_t> declare_local(Group& group, std::uint32_t bytes) {
+  return group.local<std::int32_t>((bytes + sizeof(std::int32_t) - 1) / sizeof(std::int32_t));
+}
+
 Tile::Tile(Group& group, const TileTransform& transform, RawArray local, RawArray tables)
     : group_{&group}, transform_{&transform}, local_{local}, tables_{tables} {}
 
 std::vector<Butterfly> Tile::butterflies(std::size_t stage) const {
-  // In a loop over tiles, indices that were worked out only once would take registers for good.
-  const U32 item =
-      layout().pass().feed == Feed::kOnce ? group_->item() : group_->pin(group_->item());
+  const U32 item = group_->item();
   const std::uint32_t items = group_->size();
   const std::uint32_t count = layout().butterflies(stage);
   std::vector<Butterfly> result;
@@ -183,17 +185,13 @@ void Tile::forward(const std::function<Elements(const Butterfly&)>& source,
 }
 
 void Tile::inverse(const std::function<void(const Butterfly&, Elements)>& sink,
-                   const std::optional<U32>& twist_row,
-                   const std::function<void(const Butterfly&)>& vacated) const {
+                   const std::optional<U32>& twist_row) const {
   for (std::size_t stage = layout().last_stage(); stage-- > 0;) {
     // The first round needs its twiddles at once, so they travel while the barrier waits.
     const Twiddles first = fetch(butterflies(stage).front(), Direction::kInverse, twist_row);
     exchange_after(stage);
     for_each(stage, [&](const Butterfly& butterfly) {
       Elements values = read(butterfly);
-      if (stage == 0 && vacated) {
-        vacated(butterfly);
-      }
       apply(butterfly.round == 0 ? first : fetch(butterfly, Direction::kInverse, twist_row),
             values);
       ring().dft(values, Direction::kInverse);

@@ -40,6 +40,9 @@ struct TileTransform {
   RootTable twist_low;
 };
 
+/// A local array of at least this size.
+kernel::Array<std::int32_t> declare_local(Group& group, std::uint32_t bytes);
+
 /// What one item does in one round of a stage.
 struct Butterfly {
   std::size_t stage;
@@ -66,7 +69,6 @@ class Tile {
 
   [[nodiscard]] const Ring& ring() const { return *transform_->ring; }
   [[nodiscard]] const TileLayout& layout() const { return transform_->layout; }
-  [[nodiscard]] const RawArray& local() const { return local_; }
 
   /// One for each round.
   [[nodiscard]] std::vector<Butterfly> butterflies(std::size_t stage) const;
@@ -84,10 +86,8 @@ class Tile {
   void forward(const std::function<Elements(const Butterfly&)>& source,
                const std::optional<U32>& twist_row = {}) const;
   /// Once the last stage has written: the inner stages, then the first, whose values go to `sink`.
-  /// `vacated` hears as soon as the first stage has read a butterfly's slots.
   void inverse(const std::function<void(const Butterfly&, Elements)>& sink,
-               const std::optional<U32>& twist_row = {},
-               const std::function<void(const Butterfly&)>& vacated = {}) const;
+               const std::optional<U32>& twist_row = {}) const;
 
  private:
   [[nodiscard]] Twiddles fetch(const Butterfly& butterfly, Direction direction,

@@ -1,0 +1,40 @@
+#include "engine/gpu/global_tile.h"
+
+namespace lehmer::gpu {
+
+std::vector<Elements> GlobalTile::load(std::size_t stage) const {
+  std::vector<Elements> rounds;
+  for (const Butterfly& butterfly : tile_->butterflies(stage)) {
+    Elements& values = rounds.emplace_back();
+    for (std::uint32_t j = 0; j < tile_->layout().radix(stage); ++j) {
+      const GlobalAccess access = map_(butterfly, j);
+      values.push_back(tile_->ring().load(data_, access.index, {.keep = access.keep}));
+    }
+  }
+  return rounds;
+}
+
+void GlobalTile::store(const Butterfly& butterfly, const Elements& values) const {
+  for (std::uint32_t j = 0; j < values.size(); ++j) {
+    const GlobalAccess access = map_(butterfly, j);
+    tile_->ring().store(data_, access.index, values[j], {.keep = access.keep});
+  }
+}
+
+void GlobalTile::start_inverse(const std::vector<Elements>& rounds) const {
+  tile_->for_each(tile_->layout().last_stage(), [&](const Butterfly& butterfly) {
+    Elements values = rounds[butterfly.round];
+    tile_->ring().dft(values, Direction::kInverse);
+    tile_->write(butterfly, values);
+  });
+}
+
+void GlobalTile::finish_forward() const {
+  tile_->for_each(tile_->layout().last_stage(), [this](const Butterfly& butterfly) {
+    Elements values = tile_->read(butterfly);
+    tile_->ring().dft(values, Direction::kForward);
+    store(butterfly, values);
+  });
+}
+
+}  // namespace lehmer::gpu

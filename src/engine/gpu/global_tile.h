@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "engine/gpu/tile.h"
+
+namespace lehmer::gpu {
+
+struct GlobalAccess {
+  Index index;
+  Bool keep;  ///< Whether the cache should hold on to the value.
+};
+
+/// Where value j of a butterfly lies in global memory.
+using GlobalMap = std::function<GlobalAccess(const Butterfly&, std::uint32_t j)>;
+
+/// A tile's place in global memory. Values go straight between it and the first or last stage.
+class GlobalTile {
+ public:
+  GlobalTile(const Tile& tile, RawArray data, GlobalMap map)
+      : tile_{&tile}, data_{data}, map_{std::move(map)} {}
+
+  /// The values of every round, asked for at once so that they travel together.
+  [[nodiscard]] std::vector<Elements> load(std::size_t stage) const;
+  void store(const Butterfly& butterfly, const Elements& values) const;
+
+  /// The last stage: of an inverse transform of loaded values, and of a forward one to memory.
+  void start_inverse(const std::vector<Elements>& rounds) const;
+  void finish_forward() const;
+
+ private:
+  const Tile* tile_;
+  RawArray data_;
+  GlobalMap map_;
+};
+
+}  // namespace lehmer::gpu
