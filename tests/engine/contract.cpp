@@ -72,7 +72,7 @@ void expect_extreme_input_exact_or_caught(Engine& engine) {
   const arith::WordLayout layout{engine.exponent(), engine.transform().length};
   mpz_class value = mersenne(layout.exponent);
   for (std::uint32_t word = 1; word <= layout.length; ++word) {
-    mpz_clrbit(value.get_mpz_t(), layout.position(word) - 1);
+    mpz_clrbit(value.get_mpz_t(), static_cast<mp_bitcnt_t>(layout.position(word) - 1));
   }
   engine.set(kA, value);
   engine.square(kA, 1);

@@ -22,7 +22,8 @@ TEST(Packing, UnbalancedWordsAddUpToTheirValue) {
       for (std::uint32_t i = 0; i < layout.length; ++i) {
         const bool sparse = trial % 2 == 0 && i > 0;
         words[i] = sparse ? 0 : static_cast<std::int64_t>(random()) >> (62 - layout.small_width());
-        sum += mpz_class{static_cast<double>(words[i])} << layout.position(i);
+        sum += mpz_class{static_cast<double>(words[i])}
+               << static_cast<mp_bitcnt_t>(layout.position(i));
       }
       const mpz_class value = pack<std::int64_t>(words, layout);
       EXPECT_TRUE(value == reduce(sum, layout.exponent));
