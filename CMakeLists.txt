@@ -3,6 +3,10 @@ project(lehmer VERSION 0.1.0 LANGUAGES CXX)
 
 option(LEHMER_TESTS "Build the tests" ON)
 option(LEHMER_WERROR "Treat warnings as errors" OFF)
+option(LEHMER_BOINC "Also build lehmer-boinc, on BOINC's library" OFF)
+option(LEHMER_STATIC "Link the libraries statically, for other machines" OFF)
+
+include(cmake/Version.cmake)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,12 +27,16 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+if(LEHMER_STATIC)
+  include(cmake/Static.cmake)
+endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmpxx)
 
 foreach(folder kernel arith engine engine/cpu engine/gpu io algo app)
   add_subdirectory(src/${folder})
 endforeach()
+add_subdirectory(packaging)
 
 if(LEHMER_TESTS)
   enable_testing()

@@ -56,6 +56,8 @@ class Monitor {
   /// Work up to `iteration` is queued. Called about 20 times a second.
   virtual void advanced(std::uint64_t /*iteration*/, std::uint64_t /*total*/) {}
   virtual void report(const Progress& /*progress*/) {}
+  /// The state at `iteration` is on the disk. Called from another thread.
+  virtual void saved(std::uint64_t /*iteration*/) {}
   /// True asks for a report now, besides the regular ones.
   virtual bool wants_report() { return false; }
   virtual bool stop_requested() { return false; }

@@ -1,6 +1,14 @@
 add_library(lehmer_app STATIC backends.cpp bench.cpp console.cpp devices.cpp job.cpp options.cpp
-                              proving.cpp reporter.cpp status.cpp worker.cpp)
+                              program.cpp proving.cpp reporter.cpp status.cpp worker.cpp)
 target_link_libraries(lehmer_app PUBLIC lehmer_io lehmer_kernel lehmer_cpu lehmer_gpu)
 
 add_executable(lehmer main.cpp)
 target_link_libraries(lehmer PRIVATE lehmer_app)
+if(WIN32)
+  enable_language(RC)
+  target_sources(lehmer PRIVATE windows/lehmer.rc)
+endif()
+
+if(LEHMER_BOINC)
+  add_subdirectory(boinc)
+endif()

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "engine/cpu/cpu_backend.h"
@@ -18,13 +17,11 @@ namespace {
 /// may allow only the working folder.
 fs::path kernel_cache(const Options& options) {
   const fs::path local = options.pool / "kernel-cache";
-  const char* const caches = std::getenv("XDG_CACHE_HOME");
-  const char* const home = std::getenv("HOME");
-  const bool has_caches = caches != nullptr && *caches != '\0';
-  if (!options.pool.empty() || (!has_caches && home == nullptr)) {
+  const fs::path caches = user_cache_folder();
+  if (!options.pool.empty() || options.in_slot || caches.empty()) {
     return local;
   }
-  const fs::path shared = (has_caches ? fs::path{caches} : fs::path{home} / ".cache") / "lehmer";
+  const fs::path shared = caches / "lehmer";
   std::error_code error;
   fs::create_directories(shared, error);
   return error ? local : shared;

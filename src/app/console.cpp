@@ -10,7 +10,8 @@
 
 namespace lehmer {
 
-Console::Console() : stop_{catch_stop_signals()}, live_{terminal_columns() != 0} {}
+Console::Console(Launcher& launcher)
+    : launcher_{launcher}, stop_{catch_stop_signals()}, live_{terminal_columns() != 0} {}
 
 Console::~Console() {
   bars_.clear();
@@ -19,7 +20,7 @@ Console::~Console() {
 
 void Console::print(const std::string& line) {
   const std::lock_guard lock{mutex_};
-  write(stdout, line + "\n");
+  write(text_, line + "\n");
 }
 
 void Console::print_error(const std::string& line) {
@@ -39,6 +40,9 @@ void Console::show(int worker, const std::string& text) {
 
 bool Console::stop_requested() {
   constexpr double kSecondsBetweenLooks = 0.25;
+  if (!stop_ && launcher_.stop_requested()) {
+    stop_ = true;
+  }
   const std::unique_lock lock{mutex_, std::try_to_lock};
   if (lock && since_look_.seconds() > kSecondsBetweenLooks) {
     since_look_ = {};

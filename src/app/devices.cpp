@@ -94,6 +94,68 @@ Placement on_named_card(Inventory& inventory, const DeviceChoice& choice) {
                            quote(choice.text)));
 }
 
+bool has_boinc_type(const DeviceInfo& device, const std::string& type) {
+  if (type == "ATI") {
+    return made_by(device, "amd") || made_by(device, "advanced micro devices");
+  }
+  return made_by(device, type == "intel_gpu" ? "intel" : to_lower(type));
+}
+
+/// For neighbours in OpenCL's list. Mesa's platforms have one driver for several makers; AMD's has
+/// a driver version for each generation, before the platform's own "OpenCL ...".
+bool same_platform(const DeviceInfo& left, const DeviceInfo& right) {
+  const auto version = [](std::string_view driver) {
+    return driver.substr(std::min(driver.find(", OpenCL "), driver.size()));
+  };
+  return left.driver == right.driver ||
+         (left.vendor == right.vendor && version(left.driver) == version(right.driver));
+}
+
+/// As BOINC's own library: the first platform whose GPU at that index is of the right make.
+const DeviceInfo* find_granted(const std::vector<DeviceInfo>& devices, const BoincGpu& granted) {
+  const DeviceInfo* previous = nullptr;
+  unsigned in_platform = 0;
+  unsigned of_type = 0;
+  for (const DeviceInfo& device : devices) {
+    if (!device.is_gpu) {
+      continue;
+    }
+    in_platform = previous != nullptr && same_platform(*previous, device) ? in_platform + 1 : 0;
+    previous = &device;
+    if (has_boinc_type(device, granted.type) &&
+        (granted.opencl_index ? granted.opencl_index == in_platform
+                              : granted.number == of_type++)) {
+      return &device;
+    }
+  }
+  return nullptr;
+}
+
+Placement on_granted(Inventory& inventory, const BoincGpu& granted) {
+  const bool nvidia = granted.type == "NVIDIA";
+  const DeviceInfo* const opencl = nvidia && !granted.opencl_index
+                                       ? nullptr
+                                       : find_granted(inventory.devices(Route::kOpenCl), granted);
+  if (nvidia) {
+    for (const Card& card : inventory.cards()) {
+      if (opencl != nullptr ? card.opencl && card.opencl->index == opencl->index
+                            : card.cuda && card.cuda->index == granted.number) {
+        return on_card(inventory, card);
+      }
+    }
+  }
+  if (opencl == nullptr) {
+    const std::vector<std::string>& problems = inventory.problems(Route::kOpenCl);
+    throw Failure{
+        Exit::kNoUsableDevice,
+        fmt::format("BOINC granted GPU {} of type {}, which no driver lists{}.",
+                    granted.opencl_index ? *granted.opencl_index : *granted.number,
+                    quote(granted.type), problems.empty() ? "" : " (" + problems[0] + ")"),
+        "Check its driver, then restart BOINC."};
+  }
+  return {.routes = {*opencl}};
+}
+
 Placement on_choice(Inventory& inventory, const DeviceChoice& choice) {
   switch (choice.kind) {
     case Kind::kBest:
@@ -107,6 +169,8 @@ Placement on_choice(Inventory& inventory, const DeviceChoice& choice) {
     case Kind::kPci:
     case Kind::kUid:
       return on_named_card(inventory, choice);
+    case Kind::kBoinc:
+      return on_granted(inventory, choice.granted);
     case Kind::kAll:
     case Kind::kGpu:
       break;

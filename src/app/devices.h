@@ -7,17 +7,19 @@
 #include <vector>
 
 #include "engine/backend.h"
+#include "io/boinc_slot.h"
 #include "kernel/device.h"
 
 namespace lehmer {
 
-/// What the user asked for with `-d`, `-pci` or `-uid`.
+/// What the user asked for with `-d`, `-pci` or `-uid`, or what BOINC granted.
 struct DeviceChoice {
-  enum class Kind { kBest, kAll, kGpu, kCuda, kOpenCl, kCpu, kPci, kUid };
+  enum class Kind { kBest, kAll, kGpu, kCuda, kOpenCl, kCpu, kPci, kUid, kBoinc };
 
   Kind kind = Kind::kBest;
   unsigned index = 0;
   std::string text{};
+  BoincGpu granted{};
 };
 
 std::optional<DeviceChoice> parse_device_choice(std::string_view text);

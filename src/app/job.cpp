@@ -57,7 +57,8 @@ Result run_job(const Assignment& assignment, const Options& options, const Sched
   }
   Background background;
   SaveFolder saves{SaveFiles{save_folder(kind, p), kind, p}, options.saves, background,
-                   [&](const std::string& line) { monitor.notice(line); }};
+                   [&](const std::string& line) { monitor.notice(line); },
+                   [&](std::uint64_t iteration) { monitor.saved(iteration); }};
   Supervisor supervisor{backend, {.exponent = p, .choice = options.transform}, monitor};
   std::optional<Snapshot> resumed = saves.newest();
   Prover prover{assignment, options, supervisor, background, resumed ? resumed->iteration : 0};

@@ -134,7 +134,7 @@ constexpr Spec kSpecs[] = {
      [](Options& o, Text s) { o.devices = {{.kind = DeviceChoice::Kind::kUid, .text = s.value}}; }},
     {"workers", "N", "tests at once on each device (1)",
      [](Options& o, Text s) { o.workers = number(s, 1, 4); }},
-    {"threads", "N", "CPU threads (all cores)",
+    {"threads|nthreads", "N", "CPU threads (all cores)",
      [](Options& o, Text s) { o.threads = number(s, 1, 1024); }},
     {"fft", "TYPE[:LENGTH]", "force a transform, such as fp64:4.5M", set_transform},
     {"iters", "N", "stop after N more iterations",
@@ -161,6 +161,8 @@ constexpr Spec kSpecs[] = {
      [](Options& o, Text s) { o.pool = s.value; }},
     {"fraction-done", "FILE", "keep the progress there, from 0 to 1",
      [](Options& o, Text s) { o.fraction_file = s.value; }},
+    {"stderr", "", "print to standard error, which BOINC uploads",
+     [](Options& o, Text) { o.only_stderr = true; }},
     {"dump", "FOLDER", "write the generated kernels there",
      [](Options& o, Text s) { o.dump = s.value; }},
     {"version", "", "print the version", set_command<Command::kVersion>},
@@ -212,6 +214,24 @@ void check_combination(const Options& options, std::span<const Setting> settings
 
 std::vector<Setting> read_config(const fs::path& path) {
   return parse_config(read_text(path), path.string());
+}
+
+/// The client's grants are defaults, but for its GPU: a launcher's fixed "-d 0" would put every
+/// task on one card.
+Options apply_in_slot(const BoincTask& task, std::vector<Setting> settings) {
+  settings.insert(settings.begin(), {"threads", std::to_string(task.threads)});
+  if (task.checkpoint_seconds) {
+    settings.insert(settings.begin(), {"save-every", fmt::format("{}", *task.checkpoint_seconds)});
+  }
+  Options options = apply_settings(settings);
+  options.in_slot = true;
+  const DeviceChoice::Kind asked = options.devices.front().kind;
+  if (task.gpu && asked != DeviceChoice::Kind::kCpu) {
+    options.devices = {{.kind = DeviceChoice::Kind::kBoinc, .granted = *task.gpu}};
+  } else if (asked == DeviceChoice::Kind::kBest) {
+    options.devices = {{.kind = DeviceChoice::Kind::kCpu}};
+  }
+  return options;
 }
 
 }  // namespace
@@ -292,6 +312,7 @@ Options load_options(std::span<const std::string> arguments) {
   if (!options.dir.empty() && (fs::current_path(options.dir, error), error)) {
     throw file_failure("enter", options.dir, error);
   }
+  const auto task = options.command == Command::kWork ? enter_slot() : std::nullopt;
   const auto underlay = [&](const fs::path& config) {
     const std::vector<Setting> earlier = read_config(config);
     settings.insert(settings.begin(), earlier.begin(), earlier.end());
@@ -305,7 +326,7 @@ Options load_options(std::span<const std::string> arguments) {
     }
     underlay(options.pool / "config.txt");
   }
-  return options;
+  return task ? apply_in_slot(*task, settings) : options;
 }
 
 std::string help_text() {

@@ -7,6 +7,7 @@
 
 #include "algo/runner.h"
 #include "app/devices.h"
+#include "io/boinc_slot.h"
 #include "io/ending.h"
 
 namespace lehmer {
@@ -16,6 +17,7 @@ enum class Command { kWork, kVerify, kBench, kDevices, kStatus, kHelp, kVersion 
 struct Options {
   Command command = Command::kWork;
   bool json = false;
+  bool only_stderr = false;
   /// The one test named by `-ll` or `-prp`.
   std::optional<Assignment> job;
   fs::path proof_to_verify;
@@ -40,6 +42,8 @@ struct Options {
   fs::path pool;
   fs::path dump;
   fs::path fraction_file;
+  /// The working folder is that of a BOINC task.
+  bool in_slot = false;
   /// Options of PRPLL's that mean nothing here.
   std::vector<std::string> ignored;
 };
@@ -59,7 +63,8 @@ std::vector<Setting> parse_config(std::string_view text, const std::string& file
 /// A later setting overrides an earlier one.
 Options apply_settings(std::span<const Setting> settings);
 
-/// Enters the `-dir` folder, then reads the pool's config.txt, our own and the command line.
+/// Enters the `-dir` folder, then reads what BOINC grants, the pool's config.txt, our own and the
+/// command line.
 Options load_options(std::span<const std::string> arguments);
 
 std::string help_text();

@@ -20,8 +20,10 @@ double fraction(std::uint64_t iteration, std::uint64_t total) {
 }
 
 /// A launcher may take 1 for the end, which comes only with the result.
+constexpr double kNearlyDone = 0.999999;
+
 double fraction_so_far(std::uint64_t iteration, std::uint64_t total) {
-  return std::min(fraction(iteration, total), 0.999999);
+  return std::min(fraction(iteration, total), kNearlyDone);
 }
 
 std::string speed_and_eta(double seconds_per_iteration, std::uint64_t left, const char* unit) {
@@ -50,6 +52,11 @@ void Reporter::end() {
   print_held_line();
   console_.show(layout_.worker, "");
   prefix_.clear();
+}
+
+void Reporter::set_queue(std::size_t done, std::size_t left) {
+  tests_done_ = static_cast<double>(done);
+  tests_ = static_cast<double>(done + left);
 }
 
 void Reporter::fail(const std::string& line) {
@@ -110,9 +117,19 @@ void Reporter::report(const Progress& progress) {
   publish_fraction(fraction_so_far(progress.iteration, progress.total));
   const std::lock_guard lock{mutex_};
   held_line_ = log(text);
-  if (!console_.live()) {
+  if (!console_.live() && !layout_.in_slot) {
     print_held_line();
   }
+}
+
+void Reporter::saved(std::uint64_t iteration) {
+  if (layout_.worker == 0 && (layout_.in_slot || !fraction_file_.empty())) {
+    std::unique_lock lock{mutex_};
+    const std::string text = fmt::format("{}{}\n", prefix_, iteration);
+    lock.unlock();
+    publish(kCheckpointFile, text);
+  }
+  console_.launcher().saved();
 }
 
 bool Reporter::wants_report() { return since_report_.seconds() > kMostSecondsBetweenReports; }
@@ -153,23 +170,32 @@ void Reporter::draw_bar(std::uint64_t iteration, std::uint64_t total) {
                             100 * done, speed_and_eta(speed, total - iteration, " us/it")));
 }
 
-// Renamed into place, so that a reader never sees half a number, but not worth a wait for the disk.
 void Reporter::publish_fraction(double fraction) {
   since_fraction_ = {};
-  if (fraction_file_.empty()) {
+  if (layout_.worker != 0) {
     return;
   }
-  const fs::path aside = fs::path{fraction_file_} += ".new";
+  const double of_all = (tests_done_ + fraction) / tests_;
+  console_.launcher().progressed(of_all);
+  if (!fraction_file_.empty()) {
+    publish(fraction_file_,
+            fmt::format("{:.6f}\n", fraction < 1 ? std::min(of_all, kNearlyDone) : of_all));
+  }
+}
+
+// Renamed into place, so that a reader never sees half a number, but not worth a wait for the disk.
+void Reporter::publish(const fs::path& file, const std::string& text) {
+  const fs::path aside = fs::path{file} += ".new";
   try {
     {
       Output output{aside, "wb"};
-      output.write(fmt::format("{:.6f}\n", fraction));
+      output.write(text);
       output.flush();
     }
     std::error_code busy;
-    fs::rename(aside, fraction_file_, busy);
+    fs::rename(aside, file, busy);
   } catch (const Failure& failure) {
-    if (!std::exchange(fraction_failed_, true)) {
+    if (!publishing_failed_.exchange(true)) {
       notice(fmt::format("Warning: {}", failure.what()));
     }
   }

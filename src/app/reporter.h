@@ -17,6 +17,8 @@ class Reporter final : public Monitor {
   /// What follows is about this exponent, on this device.
   void begin(Exponent p, const Backend& backend);
   void end();
+  /// The launcher's progress covers a whole queue, in which so many tests are done and left.
+  void set_queue(std::size_t done, std::size_t left);
   /// The test has its result.
   void finished() { publish_fraction(1); }
   /// Says why the worker gives up.
@@ -30,6 +32,7 @@ class Reporter final : public Monitor {
   void starting_at(std::uint64_t iteration) override;
   void advanced(std::uint64_t iteration, std::uint64_t total) override;
   void report(const Progress& progress) override;
+  void saved(std::uint64_t iteration) override;
   bool wants_report() override;
   bool stop_requested() override { return console_.stop_requested(); }
 
@@ -38,16 +41,20 @@ class Reporter final : public Monitor {
   void print_held_line();
   void draw_bar(std::uint64_t iteration, std::uint64_t total);
   void publish_fraction(double fraction);
+  void publish(const fs::path& file, const std::string& text);
 
   Console& console_;
   Layout layout_;
   fs::path fraction_file_;
-  bool fraction_failed_ = false;
+  std::atomic<bool> publishing_failed_ = false;
+  double tests_done_ = 0;
+  double tests_ = 1;
 
   std::mutex mutex_;
   std::string prefix_;
   bool log_failed_ = false;
-  /// On a terminal, the latest progress line. It is printed only when other text follows it.
+  /// The latest progress line. On a terminal, and under BOINC, which uploads what is printed, it is
+  /// printed only when other text follows it.
   std::string held_line_;
 
   const Backend* backend_ = nullptr;

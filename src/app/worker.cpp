@@ -52,9 +52,9 @@ class Worker {
   Worker(int number, int crew, const Options& options, const Placement& placement, Console& console)
       : options_{options},
         crew_{crew},
-        layout_{number, options.pool},
+        layout_{number, options.pool, options.in_slot},
         schedule_{options.schedule},
-        reporter_{console, layout_, number == 0 ? options.fraction_file : fs::path{}},
+        reporter_{console, layout_, options.fraction_file},
         backend_{open_backend(placement, options, std::min(crew, options.workers),
                               [this](const std::string& line) { reporter_.notice(line); })},
         origin_{options.user, placement.routes.empty() ? "" : unique_id(placement.routes[0])},
@@ -76,6 +76,9 @@ class Worker {
       } else {
         do_queue();
       }
+      if (is_boinc_task()) {
+        deliver_proof(layout_.proofs());
+      }
       reporter_.end();
     } catch (const Stopped&) {
       reporter_.notice(options_.command == Command::kVerify ? "Stopped before the verdict."
@@ -91,6 +94,13 @@ class Worker {
   }
 
  private:
+  [[nodiscard]] bool is_boinc_task() const { return layout_.in_slot && layout_.worker == 0; }
+
+  /// A slot starts empty, so each of its results is from this task.
+  [[nodiscard]] std::size_t results_of_task() const {
+    return split_lines(read_text(layout_.results())).size();
+  }
+
   Exit give_up(const Failure& failure) {
     reporter_.end();
     reporter_.fail(failure.what());
@@ -111,7 +121,7 @@ class Worker {
     const EndingJournal journal{layout_, options_.keep, reporter_, work};
     if (const auto earlier = journal.resume(); earlier && earlier->assignment.same_work(work)) {
       reporter_.notice(earlier->result_line);
-    } else {
+    } else if (!is_boinc_task() || results_of_task() == 0) {
       end(journal, test(work));
     }
   }
@@ -127,6 +137,9 @@ class Worker {
     while (schedule_.iterations != 0) {
       const std::vector<WorkLine> lines = worktodo_.read();
       if (const WorkLine* const line = choose(lines)) {
+        if (is_boinc_task()) {
+          reporter_.set_queue(results_of_task(), lines.size());
+        }
         do_line(journal, *line);
       } else if (!take_from_pool()) {
         report_refusals(lines);
@@ -183,6 +196,10 @@ class Worker {
 
   void report_refusals(const std::vector<WorkLine>& left) {
     const std::string file = layout_.worktodo().string();
+    if (left.empty() && is_boinc_task() && results_of_task() == 0) {
+      throw Failure{Exit::kBadInput, fmt::format("This BOINC task has no work in {}.", file),
+                    "Give its input file that open_name."};
+    }
     if (left.empty()) {
       reporter_.notice(fmt::format("No work is left in {}.", file));
       return;

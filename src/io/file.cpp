@@ -97,21 +97,29 @@ void make_folder(const fs::path& folder) {
   }
 }
 
+std::error_code retry_while_busy(const std::function<std::error_code()>& step) {
+  constexpr int kRetries = 9;
+  std::error_code error = step();
+  for (int retry = 0; retry < kRetries && is_busy(error); ++retry) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{10 << retry});
+    error = step();
+  }
+  return error;
+}
+
 void move_file(const fs::path& from, const fs::path& to) {
-  constexpr int kTries = 6;
-  std::error_code error;
-  for (int attempt = 1; fs::rename(from, to, error), error; ++attempt) {
-    if (attempt == kTries) {
-      throw file_failure("rename to", to, error);
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds{10 << attempt});
+  if (const std::error_code error = retry_while_busy([&] { return rename_once(from, to); })) {
+    throw file_failure("rename to", to, error);
   }
   sync_folder(to.parent_path());
 }
 
 void remove_file(const fs::path& path) {
-  std::error_code error;
-  fs::remove(path, error);
+  const std::error_code error = retry_while_busy([&] {
+    std::error_code outcome;
+    fs::remove(path, outcome);
+    return outcome;
+  });
   if (error && !is_absent(error)) {
     throw file_failure("remove", path, error);
   }

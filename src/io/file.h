@@ -42,8 +42,12 @@ std::string read_part(const fs::path& path, std::uint64_t offset, std::size_t si
 /// The names in a folder; none if it does not exist.
 std::vector<std::string> list_folder(const fs::path& folder);
 
+/// Repeats a step for up to five seconds while it finds its file busy, and returns its last error.
+/// On Windows any reader, such as a virus scanner, blocks renaming and removing.
+std::error_code retry_while_busy(const std::function<std::error_code()>& step);
+
 void make_folder(const fs::path& folder);
-/// Renames durably, replacing `to`. It retries, since on Windows a reader blocks renaming.
+/// Renames durably, replacing `to`.
 void move_file(const fs::path& from, const fs::path& to);
 /// Does nothing if there is no such file.
 void remove_file(const fs::path& path);

@@ -2,13 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "io/boinc_slot.h"
 #include "io/text.h"
 
 namespace lehmer {
 
 fs::path Layout::worktodo() const { return fmt::format("worktodo-{}.txt", worker); }
-fs::path Layout::results() const { return fmt::format("results-{}.txt", worker); }
 fs::path Layout::log() const { return fmt::format("gpuowl-{}.log", worker); }
+
+fs::path Layout::results() const {
+  const fs::path name = fmt::format("results-{}.txt", worker);
+  return in_slot ? resolve_soft_link(name) : name;
+}
 
 fs::path save_folder(TestKind kind, Exponent p) {
   return kind == TestKind::kPrp ? std::to_string(p)

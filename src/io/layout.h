@@ -13,6 +13,8 @@ struct Layout {
   int worker = 0;
   /// A folder shared with other instances, or empty.
   fs::path pool{};
+  /// The folder is a BOINC slot, where the results file may be a soft link.
+  bool in_slot = false;
 
   [[nodiscard]] fs::path worktodo() const;
   [[nodiscard]] fs::path results() const;
@@ -22,6 +24,9 @@ struct Layout {
   /// Proofs wait here until they are verified and their result is written.
   [[nodiscard]] fs::path pending_proofs() const { return pool / "proof-tmp"; }
 };
+
+/// Rewritten after each save, for a launcher that watches one fixed name.
+constexpr const char* kCheckpointFile = "checkpoint.txt";
 
 fs::path save_folder(TestKind kind, Exponent p);
 fs::path residue_folder(Exponent p);

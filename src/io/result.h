@@ -8,7 +8,7 @@
 
 namespace lehmer {
 
-constexpr const char* kVersion = LEHMER_VERSION;
+extern const char* const kVersion;
 
 struct ProofSummary {
   int power = 0;

@@ -90,11 +90,12 @@ void SaveFiles::clear() const {
 }
 
 SaveFolder::SaveFolder(SaveFiles files, std::size_t generations, Background& background,
-                       Notify notify)
+                       Notify notify, OnSaved on_saved)
     : files_{std::move(files)},
       generations_{generations},
       background_{background},
-      notify_{std::move(notify)} {}
+      notify_{std::move(notify)},
+      on_saved_{std::move(on_saved)} {}
 
 std::optional<Snapshot> SaveFolder::newest() {
   background_.drain();
@@ -142,6 +143,7 @@ void SaveFolder::flush() {
 
 void SaveFolder::write(const Snapshot& snapshot, const std::vector<std::uint64_t>& pinned) {
   files_.store(snapshot);
+  on_saved_(snapshot.iteration);
   if (!snapshot.checked) {
     return;
   }

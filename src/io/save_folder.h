@@ -44,8 +44,12 @@ class SaveFiles {
 /// Keeps the newest saves of a running test. A failed write is a warning, and the test goes on.
 class SaveFolder final : public SaveStore {
  public:
-  /// `notify` is called from the background thread too.
-  SaveFolder(SaveFiles files, std::size_t generations, Background& background, Notify notify);
+  using OnSaved = std::function<void(std::uint64_t iteration)>;
+
+  /// `notify` and `on_saved` are called from the background thread.
+  SaveFolder(
+      SaveFiles files, std::size_t generations, Background& background, Notify notify,
+      OnSaved on_saved = [](std::uint64_t) {});
   ~SaveFolder() override { background_.drain(); }
 
   std::optional<Snapshot> newest() override;
@@ -60,6 +64,7 @@ class SaveFolder final : public SaveStore {
   std::size_t generations_;
   Background& background_;
   Notify notify_;
+  OnSaved on_saved_;
   std::optional<Failure> last_failure_;
 };
 

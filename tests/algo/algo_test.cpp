@@ -25,7 +25,8 @@ Mischief at(std::uint64_t count, const Mischief& mischief) {
 }
 
 void flip_a_bit(const Moment& moment) {
-  mpz_combit(moment.value.get_mpz_t(), moment.count * 31 % moment.request.exponent);
+  mpz_combit(moment.value.get_mpz_t(),
+             static_cast<mp_bitcnt_t>(moment.count * 31 % moment.request.exponent));
 }
 void zero(const Moment& moment) { moment.value = 0; }
 void round_badly(const Moment& moment) {

@@ -1,5 +1,9 @@
 lehmer_test(app_test SOURCES app_test.cpp LIBRARIES lehmer_app)
 
+if(WIN32)
+  return()
+endif()
+
 add_library(file_faults MODULE file_faults.cpp)
 target_link_libraries(file_faults PRIVATE ${CMAKE_DL_LIBS})
 

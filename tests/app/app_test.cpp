@@ -68,7 +68,7 @@ class Machine : public testing::Test {
     DeviceInfo device;
     device.route = route;
     device.index = static_cast<unsigned>(list.size());
-    device.name = device.vendor = vendor;
+    device.name = device.vendor = device.driver = vendor;
     device.pci_address = address;
     device.is_gpu = !device.pci_address.empty();
     device.compute_units = units;
@@ -86,7 +86,12 @@ class Machine : public testing::Test {
     add(Route::kCuda, "NVIDIA", "0000:0c:00.0", 10);
   }
 
-  std::string routes(std::string_view config) {
+  std::string routes(std::string_view config) { return routes(options_from(config).devices); }
+  std::string granted(const BoincGpu& gpu) {
+    return routes(std::vector{DeviceChoice{.kind = DeviceChoice::Kind::kBoinc, .granted = gpu}});
+  }
+
+  std::string routes(const std::vector<DeviceChoice>& choices) {
     asked.clear();
     Inventory inventory{[&](Route route, std::vector<std::string>* problems) {
       asked.push_back(route);
@@ -94,7 +99,7 @@ class Machine : public testing::Test {
       return route == Route::kCuda ? cuda : opencl;
     }};
     std::string text;
-    for (const Placement& placement : place(inventory, options_from(config).devices)) {
+    for (const Placement& placement : place(inventory, choices)) {
       for (const DeviceInfo& device : placement.routes) {
         text += device.id() + " ";
       }
@@ -129,6 +134,27 @@ TEST_F(Machine, TheDefaultIsTheStrongestCardAndFallbacksAreExplained) {
   EXPECT_EQ(routes("-d 1"), "opencl:2 Using OpenCL: no driver;");
   opencl.resize(1);
   EXPECT_EQ(routes(""), "cpu No GPU was found, so the CPU is used.;");
+}
+
+TEST_F(Machine, BoincCountsWithinAPlatform) {
+  EXPECT_EQ(granted({"intel_gpu", 0, 0}), "opencl:1 ;");
+  EXPECT_EQ(granted({"NVIDIA", 0, 1}), "cuda:0 opencl:3 ;");
+  EXPECT_EQ(granted({"NVIDIA", 1, std::nullopt}), "cuda:1 opencl:2 ;");
+  EXPECT_EQ(granted({"NVIDIA", 2, std::nullopt}), "cuda:2 ;");
+  EXPECT_THROW(granted({"intel_gpu", 1, 1}), Failure);
+  EXPECT_THROW(granted({"ATI", 0, 0}), Failure);
+
+  add(Route::kOpenCl, "AMD", "0000:0d:00.0", 16);
+  opencl[5].driver = opencl[4].driver = "Mesa, OpenCL 3.0";
+  EXPECT_EQ(granted({"ATI", 0, 1}), "opencl:5 ;");
+
+  opencl.resize(4);
+  add(Route::kOpenCl, "Advanced Micro Devices, Inc.", "0000:0d:00.0", 16);
+  add(Route::kOpenCl, "Advanced Micro Devices, Inc.", "0000:0e:00.0", 60);
+  opencl[4].driver = "3444.0 (PAL,HSAIL), OpenCL 2.1 AMD-APP";
+  opencl[5].driver = "3444.0 (PAL,LC), OpenCL 2.1 AMD-APP";
+  EXPECT_EQ(granted({"ATI", 0, 1}), "opencl:5 ;");
+  EXPECT_EQ(granted({"ATI", 1, std::nullopt}), "opencl:5 ;");
 }
 
 TEST_F(Machine, AnAbsentDeviceIsNeverReplaced) {

@@ -66,6 +66,8 @@ def proof(p, power):
 
 
 class Case(unittest.TestCase):
+    command = [LEHMER, "-d", "cpu", "-threads", "1"]
+
     def setUp(self):
         self.root = Path(tempfile.mkdtemp(prefix="lehmer é "))
         self.addCleanup(shutil.rmtree, self.root)
@@ -80,7 +82,7 @@ class Case(unittest.TestCase):
 
     def start(self, arguments, output=subprocess.PIPE, **environment):
         process = subprocess.Popen(
-            [LEHMER, "-d", "cpu", "-threads", "1", *arguments.split()], cwd=self.root, text=True,
+            [*self.command, *arguments.split()], cwd=self.root, text=True,
             stdout=output, stderr=subprocess.STDOUT, env={**os.environ, **environment})
         self.addCleanup(process.communicate)
         self.addCleanup(process.kill)
@@ -91,6 +93,11 @@ class Case(unittest.TestCase):
         output = process.communicate(timeout=300)[0]
         self.assertEqual(process.returncode, status, output)
         return output
+
+    def checkpoint(self, folder=""):
+        """The iteration of the last save, as launchers are told it."""
+        path = self.root / folder / "checkpoint.txt"
+        return int(path.read_text().split()[1]) if path.exists() else 0
 
     def results(self, worker=0):
         return [json.loads(line) for line in self.read(f"results-{worker}.txt").splitlines()]

@@ -7,30 +7,21 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 
 #include "io/file.h"
+#include "io/stop_flag.h"
 
 namespace lehmer {
 namespace {
 
-std::atomic<bool>& stop_flag() {
-  static constinit std::atomic<bool> flag{false};
-  return flag;
-}
-
-/// An interrupt that comes seconds after the first means that stopping is stuck, as in a driver.
-/// Launchers often send one twice at once, so that alone is no such sign.
 void on_stop_signal(int signal) {
-  constexpr std::time_t kPatienceSeconds = 3;
-  static constinit std::atomic<std::time_t> first{0};
-  const std::time_t now = std::time(nullptr);
-  if (!stop_flag().exchange(true) || first == 0) {
-    first = now;
-  } else if (signal == SIGINT && now - first >= kPatienceSeconds) {
+  if (request_stop() == StopRequest::kOverdue && signal == SIGINT) {
     std::signal(SIGINT, SIG_DFL);
     std::raise(SIGINT);
   }
@@ -44,6 +35,18 @@ bool still_named(int descriptor, const fs::path& path) {
 }
 
 }  // namespace
+
+std::vector<std::string> program_arguments(int argc, char** argv) {
+  return {argv + std::min(argc, 1), argv + argc};
+}
+
+fs::path user_cache_folder() {
+  if (const char* const caches = std::getenv("XDG_CACHE_HOME"); caches != nullptr && *caches != 0) {
+    return caches;
+  }
+  const char* const home = std::getenv("HOME");
+  return home == nullptr ? fs::path{} : fs::path{home} / ".cache";
+}
 
 std::FILE* open_stream(const fs::path& path, const char* mode) {
   return std::fopen(path.c_str(), (std::string{mode} + "e").c_str());
@@ -62,6 +65,15 @@ void sync_folder(const fs::path& folder) {
     close(descriptor);
   }
 }
+
+std::error_code rename_once(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  return error;
+}
+
+// A share that Windows serves says this.
+bool is_busy(std::error_code error) { return error == std::errc::device_or_resource_busy; }
 
 std::unique_ptr<ProcessLock> ProcessLock::try_take(const fs::path& path) {
   while (true) {
@@ -84,7 +96,7 @@ std::unique_ptr<ProcessLock> ProcessLock::try_take(const fs::path& path) {
 
 ProcessLock::~ProcessLock() {
   unlink(path_.c_str());
-  close(descriptor_);
+  close(static_cast<int>(handle_));
 }
 
 std::atomic<bool>& catch_stop_signals() {

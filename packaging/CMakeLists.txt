@@ -1,0 +1,67 @@
+# What `cmake --install` and the packages hold: the component "runtime".
+include(GNUInstallDirs)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
+if(WIN32)
+  set(programs .)
+  set(documents .)
+  set(kit boinc)
+  set(CPACK_GENERATOR ZIP)
+else()
+  set(programs ${CMAKE_INSTALL_BINDIR})
+  set(documents ${CMAKE_INSTALL_DOCDIR})
+  set(kit ${CMAKE_INSTALL_DATADIR}/lehmer/boinc)
+  set(CPACK_GENERATOR DEB TGZ)
+endif()
+
+install(TARGETS lehmer DESTINATION ${programs})
+if(LEHMER_BOINC)
+  install(TARGETS lehmer-boinc DESTINATION ${programs})
+endif()
+install(FILES ../README.md ../CHANGELOG.md NOTICES.md DESTINATION ${documents})
+install(DIRECTORY ../docs DESTINATION ${documents})
+install(DIRECTORY boinc/ DESTINATION ${kit} USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT WIN32)
+  set(manual ${CMAKE_CURRENT_BINARY_DIR}/lehmer.1)
+  add_custom_command(OUTPUT ${manual} DEPENDS lehmer manual.cmake lehmer.1.in VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:lehmer> -DOUTPUT=${manual}
+            -DVERSION=${LEHMER_VERSION} -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake)
+  add_custom_target(manual ALL DEPENDS ${manual})
+  install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+
+if(LEHMER_STATIC)
+  # The program then holds these libraries, so their licences go with it.
+  set(libraries libfmt-dev libgmp-dev libhwy-dev nettle-dev nlohmann-json3-dev opencl-c-headers
+                zlib1g-dev)
+  if(WIN32)
+    list(APPEND libraries gcc-mingw-w64-base mingw-w64-common)
+  else()
+    target_sources(lehmer PRIVATE older_glibc.cpp)
+    target_link_options(lehmer PRIVATE -Wl,--wrap=arc4random)
+  endif()
+  foreach(library IN LISTS libraries)
+    install(FILES /usr/share/doc/${library}/copyright DESTINATION ${documents}/licences
+            RENAME ${library}.txt)
+  endforeach()
+  foreach(licence Apache-2.0 GPL-2 GPL-3 LGPL-3)
+    install(FILES /usr/share/common-licenses/${licence} DESTINATION ${documents}/licences)
+  endforeach()
+endif()
+
+string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} lehmer runtime /)
+set(CPACK_PACKAGE_VERSION ${LEHMER_VERSION})
+set(CPACK_PACKAGE_FILE_NAME lehmer-${LEHMER_VERSION}-${system}-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Tester of Mersenne numbers for GPUs and CPUs")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Runs Lucas-Lehmer tests and probable-prime tests with proofs, for GIMPS or under BOINC.")
+set(CPACK_PACKAGE_CONTACT "The lehmer maintainers" CACHE STRING "The packages' maintainer")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION math)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ocl-icd-libopencl1)
+# To dpkg, only "~" puts a development version before its release.
+string(REPLACE - ~ CPACK_DEBIAN_PACKAGE_VERSION ${LEHMER_VERSION})
+include(CPack)

@@ -1,0 +1,34 @@
+<app_info>
+  <app>
+    <name>lehmer</name>
+  </app>
+  <file_info>
+    <name>lehmer-boinc</name>
+    <executable/>
+  </file_info>
+  <app_version>
+    <app_name>lehmer</app_name>
+    <version_num>10</version_num>
+    <api_version>7.20.5</api_version>
+    <avg_ncpus>1</avg_ncpus>
+    <file_ref>
+      <file_name>lehmer-boinc</file_name>
+      <main_program/>
+    </file_ref>
+  </app_version>
+  <app_version>
+    <app_name>lehmer</app_name>
+    <version_num>10</version_num>
+    <api_version>7.20.5</api_version>
+    <plan_class>opencl_ati</plan_class>
+    <avg_ncpus>0.1</avg_ncpus>
+    <coproc>
+      <type>ATI</type>
+      <count>1</count>
+    </coproc>
+    <file_ref>
+      <file_name>lehmer-boinc</file_name>
+      <main_program/>
+    </file_ref>
+  </app_version>
+</app_info>
