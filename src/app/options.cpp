@@ -119,7 +119,7 @@ constexpr Spec kSpecs[] = {
     {"verify", "FILE", "check a proof",
      [](Options& o, Text s) {
        set_command<Command::kVerify>(o, s);
-       o.proof_to_verify = s.value;
+       o.proof_to_verify = to_path(s.value);
      }},
     {"status", "", "show the queue, progress and error counts", set_command<Command::kStatus>},
     {"devices", "", "list the devices", set_command<Command::kDevices>},
@@ -156,15 +156,15 @@ constexpr Spec kSpecs[] = {
     {"user", "NAME", "PrimeNet user name, for results",
      [](Options& o, Text s) { o.user = s.value; }},
     {"dir", "FOLDER", "work in this folder",
-     [](Options& o, Text s) { s.file.empty() ? void(o.dir = s.value) : ignore(o, s); }},
+     [](Options& o, Text s) { s.file.empty() ? void(o.dir = to_path(s.value)) : ignore(o, s); }},
     {"pool", "FOLDER", "share work, proofs and settings through this folder",
-     [](Options& o, Text s) { o.pool = s.value; }},
+     [](Options& o, Text s) { o.pool = to_path(s.value); }},
     {"fraction-done", "FILE", "keep the progress there, from 0 to 1",
-     [](Options& o, Text s) { o.fraction_file = s.value; }},
+     [](Options& o, Text s) { o.fraction_file = to_path(s.value); }},
     {"stderr", "", "print to standard error, which BOINC uploads",
      [](Options& o, Text) { o.only_stderr = true; }},
     {"dump", "FOLDER", "write the generated kernels there",
-     [](Options& o, Text s) { o.dump = s.value; }},
+     [](Options& o, Text s) { o.dump = to_path(s.value); }},
     {"version", "", "print the version", set_command<Command::kVersion>},
     {"help|h", "", "print this", set_command<Command::kHelp>},
     {"tune", "[WORDS]", "", [](Options& o, Text s) { (s.file.empty() ? refuse : ignore)(o, s); }},

@@ -83,12 +83,14 @@ std::optional<BoincTask> enter_slot() {
     return std::nullopt;
   }
   BoincTask task = parse_init_data(read_text(kInitData));
-  for (const std::string& name : list_folder(".")) {
+  for (const std::string& text : list_folder(".")) {
+    const fs::path name = to_path(text);
+    const fs::path copy = to_path(text + ".copy");
     const bool input =
-        name == Layout{}.worktodo() || name == "config.txt" || name.ends_with(".cert");
+        name == Layout{}.worktodo() || name == "config.txt" || name.extension() == ".cert";
     if (input && is_link(name)) {
-      copy_whole(resolve_soft_link(name), name + ".copy");
-      move_file(name + ".copy", name);
+      copy_whole(resolve_soft_link(name), copy);
+      move_file(copy, name);
     }
   }
   return task;
@@ -98,7 +100,7 @@ fs::path resolve_soft_link(const fs::path& name) {
   constexpr std::size_t kLongestLink = 4096;
   const std::string text = size_of(name) ? read_part(name, 0, kLongestLink) : "";
   const auto target = text.starts_with("<soft_link>") ? element(text, "soft_link") : std::nullopt;
-  return target ? fs::path{*target} : name;
+  return target ? to_path(*target) : name;
 }
 
 void deliver_proof(const fs::path& proofs) {

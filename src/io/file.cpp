@@ -7,6 +7,8 @@
 #include <fstream>
 #include <thread>
 
+#include "io/text.h"
+
 namespace lehmer {
 namespace {
 
@@ -44,6 +46,15 @@ void Output::flush() {
 void Output::close_durably() {
   if (!sync_stream(stream_.get()) || std::fclose(stream_.release()) != 0) {
     throw file_failure("write", path_);
+  }
+}
+
+fs::path to_path(std::string_view text) {
+  try {
+    return std::u8string{text.begin(), text.end()};
+  } catch (const fs::filesystem_error&) {
+    throw Failure{Exit::kBadInput, fmt::format("The path {} is not UTF-8.", quote(text)),
+                  "Save the file that names it as UTF-8."};
   }
 }
 

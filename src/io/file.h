@@ -35,6 +35,10 @@ class Output {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
 };
 
+/// The path that UTF-8 text names. On Windows, `fs::path` alone reads text in another encoding than
+/// the one in which it writes it. Throws Failure there if the text is not UTF-8.
+fs::path to_path(std::string_view text);
+
 /// The size of a file, or nothing if there is none.
 std::optional<std::uint64_t> size_of(const fs::path& path);
 /// Up to `size` bytes from `offset` on.

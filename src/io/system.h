@@ -15,7 +15,7 @@ namespace lehmer {
 
 namespace fs = std::filesystem;
 
-/// The words after the program's name. On Windows they are in UTF-8, which is how paths are read.
+/// The words after the program's name. On Windows they are in UTF-8.
 std::vector<std::string> program_arguments(int argc, char** argv);
 /// Where the user's programs keep their caches, or empty.
 fs::path user_cache_folder();

@@ -30,7 +30,7 @@ class Windows(UnderWine):
     def test_it_needs_only_the_systems_libraries(self):
         text = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", PROGRAM], text=True)
         self.assertEqual(set(re.findall(r"dll name: (\w+)", text.lower())),
-                         {"advapi32", "kernel32", "msvcrt", "shell32"})
+                         {"kernel32", "msvcrt", "shell32"})
 
     def test_a_linux_save_is_finished_despite_kills(self):
         self.write("worktodo-0.txt", "PRP=100003\r\n")
@@ -63,8 +63,22 @@ class Windows(UnderWine):
         self.write("素数/π ü/worktodo.txt", "")
         self.lehmer("-dir 素数 -user Жанна")
         self.assertEqual(self.read("素数/π ü/proof/1277-2.proof"), proof(1277, 2))
+        self.write("证明", proof(1277, 2))
+        self.assertIn("'证明' verified", self.lehmer("-verify 证明"))
+        self.write("config.txt", b"-pool caf\xe9")
+        self.assertIn("not UTF-8", self.lehmer(status=2))
         self.root /= "素数"
         self.assertEqual(self.results()[0]["user"], "Жанна")
+
+    def test_a_boinc_slot_with_soft_links(self):
+        self.write("init_data.xml", "<app_init_data>\r\n<gpu_type></gpu_type>\r\n</app_init_data>")
+        self.write("项目/in", "PRP=1277\r\n")
+        for name, target in (("worktodo-0.txt", "in"), ("results-0.txt", "out"),
+                             ("result.proof", "proof")):
+            self.write(name, f"<soft_link>项目/{target}</soft_link>\r\n")
+        self.lehmer("-proof 2")
+        self.assertIn(b'"exponent":1277', self.read("项目/out"))
+        self.assertEqual(self.read("项目/proof"), proof(1277, 2))
 
     def test_a_rename_waits_for_a_reader(self):
         self.write("worktodo-0.txt", "Test=127\n")
