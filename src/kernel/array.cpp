@@ -24,6 +24,9 @@ ir::Instruction RawArray::access(Op op, ir::Type type, unsigned lanes, const Ind
   if (place_.space == ir::Space::kPrivate && lanes > 1) {
     throw Misuse{"A private array is accessed one element at a time."};
   }
+  if (place_.space == ir::Space::kPrivate && tracer_->private_array(place_).type != type) {
+    throw Misuse{"A private array keeps its element type; use bit_cast on its values."};
+  }
   return {op, type, {index.traced.operand().id_in(*tracer_)}, index.fixed, place_, lanes};
 }
 

@@ -107,22 +107,27 @@ class Array : public In<T> {
     return Array<Other>{raw()};
   }
 
-  /// Each returns the element's old value.
+  /// Each returns the element's old value. They take 32-bit integers; addition takes floats too.
   // NOLINTBEGIN(modernize-use-nodiscard): the old value is rarely wanted.
-  Value<T> atomic_add(const Index& index, const Value<T>& value) const {
+  Value<T> atomic_add(const Index& index, const Value<T>& value) const
+    requires(std::floating_point<T> || sizeof(T) == 4)
+  {
     return atomic(ir::Op::kAtomicAdd, index, value);
   }
-  Value<T> atomic_max(const Index& index, const Value<T>& value) const {
+  Value<T> atomic_max(const Index& index, const Value<T>& value) const
+    requires(Integer<T> && sizeof(T) == 4)
+  {
     return atomic(ir::Op::kAtomicMax, index, value);
   }
-  Value<T> atomic_or(const Index& index, const Value<T>& value) const {
+  Value<T> atomic_or(const Index& index, const Value<T>& value) const
+    requires(Integer<T> && sizeof(T) == 4)
+  {
     return atomic(ir::Op::kAtomicOr, index, value);
   }
   // NOLINTEND(modernize-use-nodiscard)
 
  private:
   [[nodiscard]] Value<T> atomic(ir::Op op, const Index& index, const Value<T>& value) const {
-    static_assert(Integer<T> && sizeof(T) == 4, "Only 32-bit integer atomics work everywhere.");
     return Value<T>{raw().atomic(op, index, value.operand())};
   }
 };

@@ -37,6 +37,9 @@ DeviceInfo describe(unsigned index) {
       .local_bytes_per_unit = attribute(device, kSharedPerMultiprocessor),
       .registers_per_unit = attribute(device, kRegistersPerMultiprocessor),
       .cache_bytes = attribute(device, kL2Bytes),
+      .subgroup_width = kSubgroupSize,
+      .architecture = 10 * attribute(device, kMajor) + attribute(device, kMinor),
+      .has_int64_atomics = true,
   };
 }
 

@@ -10,12 +10,14 @@
 #include "cuda_api.h"
 #include "driver.h"
 #include "nvrtc.h"
+#include "probes.h"
 
 namespace lehmer::kernel::cuda {
 namespace {
 
 /// The first with cuLaunchKernelEx.
 constexpr int kOldestDriver = 11080;
+constexpr std::uint32_t kMostOuterGroups = 65535;
 
 struct CudaMemory final : Memory {
   CudaMemory(Pointer start, std::size_t count, std::function<void()> on_destruction)
@@ -85,6 +87,9 @@ class Overlap {
 void enqueue(const Launch& launch, Stream* stream, Overlap& overlap) {
   const auto& program = own<CudaProgram>(launch.program);
   program.check(launch);
+  if (std::max(launch.groups.y, launch.groups.z) > kMostOuterGroups) {
+    throw DeviceError{"CUDA allows 65535 groups in the second and third dimension."};
+  }
   std::vector<std::uint64_t> slots(launch.arguments.size());
   std::vector<void*> pointers;
   for (const Argument& argument : launch.arguments) {
@@ -109,18 +114,10 @@ void enqueue(const Launch& launch, Stream* stream, Overlap& overlap) {
   call(api().launch, &config, program.function, pointers.data(), nullptr);
 }
 
-Features candidates(const DeviceInfo& info) {
-  Features features;
-  for (const Feature feature : kAllFeatures) {
-    features = features.with(feature);
-  }
-  return info.large_local_bytes > 0 ? features : features.without(Feature::kLargeLocal);
-}
-
 class CudaDevice final : public DriverDevice {
  public:
   CudaDevice(const DeviceInfo& info, Nvrtc compiler, const DeviceOptions& options)
-      : DriverDevice{info, Dialect::kCuda, candidates(info), options},
+      : DriverDevice{info, Dialect::kCuda, nvidia_candidates(info), options},
         compiler_{std::move(compiler)},
         context_{retain_context(device_at(info.index))},
         stream_{create(api().stream_create, api().stream_destroy, kNonBlockingStream)},
@@ -280,12 +277,12 @@ class CudaDevice final : public DriverDevice {
     return {graph, api().graph_destroy};
   }
 
-  [[nodiscard]] std::string compiler_options(const ir::Kernel& /*kernel*/) const override {
-    return compiler_.options();
+  [[nodiscard]] std::string compiler_options(const ir::Kernel& kernel) const override {
+    return compiler_.options(kernel.header.maths);
   }
 
   std::unique_ptr<Program> compile(const Recipe& recipe, Binary* binary) override {
-    Nvrtc::Output output = compiler_.compile(recipe.source);
+    Nvrtc::Output output = compiler_.compile(recipe.source, recipe.kernel->header.maths);
     Binary built{std::move(output.cubin), usage_in_log(output.log)};
     std::unique_ptr<Program> program = load(recipe, built);
     if (binary != nullptr) {
@@ -313,7 +310,7 @@ class CudaDevice final : public DriverDevice {
     }
     int limit = 0;
     call(api().function_get, &limit, FunctionAttribute::kMaxThreadsPerBlock, program->function);
-    check_group_size(recipe, limit);
+    check_group_size(*recipe.kernel, limit, recipe.source);
     return program;
   }
 
@@ -353,10 +350,7 @@ std::unique_ptr<Device> open_device(DeviceInfo info, const DeviceOptions& option
   if (version < kOldestDriver) {
     throw DeviceError{fmt::format("The driver runs {}; CUDA 11.8 is needed.", info.driver)};
   }
-  const int device = device_at(info.index);
-  const unsigned architecture =
-      10 * attribute(device, DeviceAttribute::kMajor) + attribute(device, DeviceAttribute::kMinor);
-  Nvrtc compiler{static_cast<int>(architecture), version / 1000};
+  Nvrtc compiler{static_cast<int>(info.architecture), version / 1000};
   info.driver += ", NVRTC " + compiler.version();
   return std::make_unique<CudaDevice>(info, std::move(compiler), options);
 }

@@ -35,7 +35,14 @@ class BuildError : public DeviceError {
   std::string log;
 };
 
-enum class Route : std::uint8_t { kCuda, kOpenCl };
+/// The same kernel may build with fewer items in a group.
+class GroupTooLarge : public BuildError {
+ public:
+  using BuildError::BuildError;
+};
+
+/// kCpu is the thread pool, which needs no driver.
+enum class Route : std::uint8_t { kCuda, kOpenCl, kCpu };
 
 struct DeviceInfo {
   Route route = Route::kOpenCl;
@@ -56,8 +63,11 @@ struct DeviceInfo {
   std::size_t local_bytes_per_unit = 0;
   unsigned registers_per_unit = 0;  ///< Of 32 bits.
   std::uint64_t cache_bytes = 0;    ///< The last-level cache.
+  unsigned subgroup_width = 0;
+  unsigned architecture = 0;  ///< As in ir::Traits.
+  bool has_int64_atomics = false;
 
-  /// As "cuda:0" or "opencl:1".
+  /// As "cuda:0", "opencl:1" or "cpu".
   [[nodiscard]] std::string id() const;
 };
 
@@ -111,6 +121,10 @@ class Device : public Resource {
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
   /// The features whose probes pass here. The first call may run them; the answer is cached.
   virtual Features features() = 0;
+  /// The same for one feature, which may be an atomic one.
+  virtual bool offers(Feature feature) { return features().has(feature); }
+  /// What kernels read here. The first call may build a kernel, to see its ABI.
+  virtual ir::Traits traits() { return {info().subgroup_width, info().architecture}; }
 
   /// Builds a kernel, or loads it from the binary cache.
   virtual std::unique_ptr<Program> build(const ir::Kernel& kernel) = 0;

@@ -6,7 +6,6 @@
 #include <charconv>
 #include <chrono>
 #include <fstream>
-#include <future>
 #include <thread>
 #include <utility>
 
@@ -34,12 +33,13 @@ bool fits(const Argument& argument, const ir::Parameter& parameter) {
       argument);
 }
 
+template <class Error = BuildError>
 void require(const ir::Kernel& kernel, const std::string& source, std::uint64_t needed,
              std::uint64_t limit, const char* what) {
   if (needed > limit) {
-    throw BuildError{fmt::format("Kernel {} needs {} {}; the device gives {}.", kernel.header.name,
-                                 needed, what, limit),
-                     source, ""};
+    throw Error{fmt::format("Kernel {} needs {} {}; the device gives {}.", kernel.header.name,
+                            needed, what, limit),
+                source, ""};
   }
 }
 
@@ -56,6 +56,48 @@ void sleep_until(const std::function<bool()>& done) {
 
 Usage usage_in_log(std::string_view log) {
   return {number_before(log, " registers"), number_before(log, " bytes spill stores")};
+}
+
+std::uint32_t abi_version_of(std::string_view binary) {
+  constexpr std::size_t kOsAbi = 7;
+  constexpr std::size_t kAbiVersion = 8;
+  constexpr char kAmdHsa = 64;
+  if (!binary.starts_with("\177ELF") || binary.size() <= kAbiVersion) {
+    return 0;
+  }
+  // AMD's code object version 2 has ABI version 0.
+  return static_cast<std::uint8_t>(binary[kAbiVersion]) + (binary[kOsAbi] == kAmdHsa ? 2U : 0U);
+}
+
+void check_group_size(const ir::Kernel& kernel, std::uint64_t limit, const std::string& source) {
+  require<GroupTooLarge>(kernel, source, kernel.header.group_size.total(), limit,
+                         "items in a group");
+}
+
+void check_limits(const ir::Kernel& kernel, const DeviceInfo& device, const std::string& source) {
+  const auto refuse = [&](const char* what) {
+    throw BuildError{
+        fmt::format("Kernel {} needs {}, which the device lacks.", kernel.header.name, what),
+        source, ""};
+  };
+  if (!device.has_fp64 && kernel.uses(ir::Type::kF64)) {
+    refuse("FP64");
+  }
+  if (!device.has_int64_atomics && kernel.swaps_to_add(ir::Type::kF64)) {
+    refuse("an atomic f64 addition or a 64-bit compare-and-swap");
+  }
+  check_group_size(kernel, device.max_group_size, source);
+  const bool is_large = kernel.header.features.has(Feature::kLargeLocal);
+  require(kernel, source, kernel.local_bytes(),
+          std::max(device.local_bytes, is_large ? device.large_local_bytes : 0),
+          "bytes of local memory");
+  // CUDA's limit; OpenCL has no query for it.
+  constexpr std::uint64_t kMostPrivateBytes = 512 << 10;
+  std::uint64_t private_bytes = 0;
+  for (const ir::Storage& array : kernel.privates) {
+    private_bytes += array.count * ir::size_of(array.type);
+  }
+  require(kernel, source, private_bytes, kMostPrivateBytes, "bytes of private memory");
 }
 
 void throw_build_error(const std::string& source, const std::string& log) {
@@ -116,25 +158,6 @@ std::string DriverDevice::cache_key(const Recipe& recipe) const {
                      recipe.source);
 }
 
-void DriverDevice::check_group_size(const Recipe& recipe, std::uint64_t limit) {
-  require(*recipe.kernel, recipe.source, recipe.kernel->header.group_size.total(), limit,
-          "items in a group");
-}
-
-void DriverDevice::check_limits(const Recipe& recipe) const {
-  const ir::Kernel& kernel = *recipe.kernel;
-  const bool is_large = kernel.header.features.has(Feature::kLargeLocal);
-  check_group_size(recipe, info_.max_group_size);
-  require(kernel, recipe.source, kernel.local_bytes(),
-          std::max(info_.local_bytes, is_large ? info_.large_local_bytes : 0),
-          "bytes of local memory");
-  if (!info_.has_fp64 && kernel.uses(ir::Type::kF64)) {
-    throw BuildError{
-        fmt::format("Kernel {} needs FP64, which the device lacks.", kernel.header.name),
-        recipe.source, ""};
-  }
-}
-
 void DriverDevice::dump(const Recipe& recipe) const {
   if (dump_folder_.empty()) {
     return;
@@ -164,9 +187,12 @@ std::unique_ptr<Program> DriverDevice::load_cached(const Recipe& recipe, const s
 }
 
 std::unique_ptr<Program> DriverDevice::build(const ir::Kernel& kernel) {
+  if (kernel.uses(ir::Op::kTrait)) {
+    return build(ir::with_traits(kernel, traits()));
+  }
   const Recipe recipe = recipe_for(kernel);
   dump(recipe);
-  check_limits(recipe);
+  check_limits(kernel, info_, recipe.source);
   const std::string key = cache_key(recipe);
   if (std::unique_ptr<Program> cached = load_cached(recipe, key)) {
     return cached;
@@ -191,50 +217,40 @@ std::unique_ptr<Memory> DriverDevice::allocate(std::size_t bytes) {
   return allocate_checked(bytes);
 }
 
-Features DriverDevice::features() {
-  if (!features_) {
-    features_ = probe_features();
-  }
-  return *features_;
-}
+Features DriverDevice::features() { return probe(kAllFeatures); }
 
-Features DriverDevice::probe_features() {
-  struct Trial {
-    Probe probe;
-    std::string key;
-    std::future<std::unique_ptr<Program>> program{};
-  };
-  Features passed;
+bool DriverDevice::offers(Feature feature) { return probe({&feature, 1}).has(feature); }
+
+Features DriverDevice::probe(std::span<const Feature> wanted) {
   std::vector<Trial> trials;
-  for (const Feature feature : kAllFeatures) {
-    if (candidates_.has(feature)) {
+  for (const Feature feature : wanted) {
+    if (candidates_.has(feature) && !probed_.has(feature)) {
       Probe probe = make_probe(feature, info_, {feature});
       std::string key = "verdict\n" + cache_key(recipe_for(probe.kernel));
-      if (const std::optional<std::string> verdict = cache_.find(key)) {
-        passed = *verdict == "right" ? passed.with(feature) : passed;
-      } else {
-        trials.push_back({std::move(probe), std::move(key)});
-      }
+      trials.push_back({std::move(probe), std::move(key)});
     }
   }
-  for (Trial& trial : trials) {
-    trial.program = std::async(std::launch::async, [&] { return build(trial.probe.kernel); });
+  const Features right = run_trials(*this, cache_, trials);
+  Features offered;
+  for (const Feature feature : wanted) {
+    probed_ = probed_.with(feature);
+    passed_ = right.has(feature) ? passed_.with(feature) : passed_;
+    offered = passed_.has(feature) ? offered.with(feature) : offered;
   }
-  for (Trial& trial : trials) {
-    try {
-      const bool is_right = gives_right_answer(*this, *trial.program.get(), trial.probe);
-      passed = is_right ? passed.with(trial.probe.feature) : passed;
-      cache_.store(trial.key, is_right ? "right" : "wrong");
-    } catch (const BuildError&) {
-      // A compiler that has built nothing may be broken for now, so its word is not kept.
-      if (passed != Features{}) {
-        cache_.store(trial.key, "refused");
-      }
-    } catch (const DeviceError&) {
-      continue;  // It may be a passing lack of memory, so the verdict is not kept.
+  return offered;
+}
+
+ir::Traits DriverDevice::traits() {
+  const std::scoped_lock lock{traits_mutex_};
+  if (!traits_) {
+    Binary binary;
+    if (info_.architecture != 0) {
+      const ir::Kernel empty{{"empty"}};
+      compile(recipe_for(empty), &binary);
     }
+    traits_ = {info_.subgroup_width, info_.architecture, abi_version_of(binary.code)};
   }
-  return passed;
+  return *traits_;
 }
 
 }  // namespace lehmer::kernel

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <string_view>
 
@@ -9,7 +10,7 @@
 #include "printer.h"
 #include "tracer.h"
 
-/// What the CUDA and OpenCL devices share.
+/// What all kinds of device share.
 namespace lehmer::kernel {
 
 /// Owns a driver's object.
@@ -23,8 +24,17 @@ void sleep_until(const std::function<bool()>& done);
 /// Reads the report of NVIDIA's assembler in a build log; zeros for any other log.
 Usage usage_in_log(std::string_view log);
 
+/// As in ir::Traits.
+std::uint32_t abi_version_of(std::string_view binary);
+
+/// Throws BuildError, which names what the device lacks, unless it can run the kernel.
+void check_limits(const ir::Kernel& kernel, const DeviceInfo& device, const std::string& source);
+
 /// Throws a BuildError whose one line quotes the first error in `log`.
 [[noreturn]] void throw_build_error(const std::string& source, const std::string& log);
+
+/// Throws GroupTooLarge if the kernel's group has more than `limit` items.
+void check_group_size(const ir::Kernel& kernel, std::uint64_t limit, const std::string& source);
 
 /// The driver's own type of a resource. Throws Misuse if it is null or another driver's.
 template <class Own, class Base>
@@ -64,6 +74,8 @@ class DriverDevice : public Device {
  public:
   [[nodiscard]] const DeviceInfo& info() const final { return info_; }
   Features features() final;
+  bool offers(Feature feature) final;
+  ir::Traits traits() final;
   std::unique_ptr<Program> build(const ir::Kernel& kernel) final;
   std::unique_ptr<Memory> allocate(std::size_t bytes) final;
 
@@ -81,9 +93,6 @@ class DriverDevice : public Device {
     Usage usage;
   };
 
-  /// Throws BuildError if the kernel's group has more than `limit` items.
-  static void check_group_size(const Recipe& recipe, std::uint64_t limit);
-
   [[nodiscard]] virtual std::string compiler_options(const ir::Kernel& kernel) const = 0;
   /// Also fills `binary`, if it is not null and the driver gives one.
   virtual std::unique_ptr<Program> compile(const Recipe& recipe, Binary* binary) = 0;
@@ -93,17 +102,19 @@ class DriverDevice : public Device {
  private:
   [[nodiscard]] Recipe recipe_for(const ir::Kernel& kernel) const;
   [[nodiscard]] std::string cache_key(const Recipe& recipe) const;
-  void check_limits(const Recipe& recipe) const;
   void dump(const Recipe& recipe) const;
   std::unique_ptr<Program> load_cached(const Recipe& recipe, const std::string& key);
-  Features probe_features();
+  Features probe(std::span<const Feature> wanted);
 
   DeviceInfo info_;
   Dialect dialect_;
   Features candidates_;
   BinaryCache cache_;
   std::filesystem::path dump_folder_;
-  std::optional<Features> features_;
+  Features probed_;
+  Features passed_;
+  std::mutex traits_mutex_;
+  std::optional<ir::Traits> traits_;
 };
 
 }  // namespace lehmer::kernel

@@ -10,16 +10,21 @@ namespace lehmer::kernel {
 /// A faster form of something that also has a plain form. A kernel uses one only if it was traced
 /// with it, and a device offers one only after a probe has given the right answer.
 enum class Feature : std::uint8_t {
-  kSubgroups,    ///< Shuffles and barriers among kSubgroupSize consecutive items.
-  kCacheHints,   ///< Accesses that say what the last-level cache should keep.
-  kBitFields,    ///< Sign extension from a variable width in one instruction.
-  kEarlyLaunch,  ///< A kernel starts while the one before it drains.
-  kLargeLocal,   ///< More local memory than the driver reports.
+  kSubgroups,     ///< Shuffles and barriers among kSubgroupSize consecutive items.
+  kCacheHints,    ///< Accesses that say what the last-level cache should keep.
+  kBitFields,     ///< Sign extension from a variable width in one instruction.
+  kEarlyLaunch,   ///< A kernel starts while the one before it drains.
+  kLargeLocal,    ///< More local memory than the driver reports.
+  kAtomicAddF32,  ///< Atomic addition of floats without a compare-and-swap loop.
+  kAtomicAddF64,
 };
 
+/// All that Device::features() probes. The atomic ones cost a probe only where they are asked for.
 inline constexpr std::array kAllFeatures{Feature::kSubgroups, Feature::kCacheHints,
                                          Feature::kBitFields, Feature::kEarlyLaunch,
                                          Feature::kLargeLocal};
+
+inline constexpr std::array kAtomicFeatures{Feature::kAtomicAddF32, Feature::kAtomicAddF64};
 
 inline constexpr unsigned kSubgroupSize = 32;
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "printing.h"
+
 namespace lehmer::kernel {
 
 using ir::Op;
@@ -19,6 +21,21 @@ U32 Group::position(Op op, unsigned dimension) {
     throw Misuse{"Dimensions are numbered 0, 1 and 2."};
   }
   return U32{source(op, ir::Type::kU32, dimension)};
+}
+
+U32 Group::global(unsigned dimension) {
+  const auto [x, y, z] = tracer_->header().group_size;
+  const U32 group = index(dimension);
+  const std::uint32_t items = std::array{x, y, z}.at(dimension);
+  return items == 1 ? group : group * items + item(dimension);
+}
+
+U32 Group::trait(ir::Trait which) {
+  return U32{source(Op::kTrait, ir::Type::kU32, static_cast<std::uint64_t>(which))};
+}
+
+void Group::print(std::string_view format, const std::vector<Operand>& values) {
+  record_print(*tracer_, format, values);
 }
 
 Operand Group::pin(const Operand& value) {
@@ -42,10 +59,15 @@ void Group::when(const Bool& condition, const std::function<void()>& body) {
   }
 }
 
+// PoCL 3.1 puts barriers into an inner loop whose condition is the same for all items, even where
+// they leave an outer loop at different times, and gives wrong results. So there the condition is
+// made to depend on this zero, which GPUs' compilers see through.
+U32 Group::loop_disguise() { return tracer_->in_diverging_loop() ? item() >> 31U : U32{0}; }
+
 void Group::loop(const U32& begin, const U32& end, const U32& step,
                  const std::function<void(const U32&)>& body) {
   ir::Instruction start{Op::kFor, ir::Type::kU32};
-  for (const U32& operand : {begin, end, step}) {
+  for (const U32& operand : {begin, end + loop_disguise(), step}) {
     start.operands.push_back(operand.operand().id_in(*tracer_));
   }
   body(U32{Operand{tracer_, tracer_->record(std::move(start)), ir::Type::kU32}});
@@ -53,8 +75,10 @@ void Group::loop(const U32& begin, const U32& end, const U32& step,
 }
 
 void Group::repeat(const std::function<Bool()>& body) {
+  const U32 zero = loop_disguise();
   tracer_->record({Op::kLoop});
-  const Bool again = body();
+  Bool again = body();
+  again = zero.is_literal() ? again : again & (zero == 0U);
   tracer_->record({.op = Op::kBreakUnless, .operands = {again.operand().id_in(*tracer_)}});
   tracer_->record({Op::kEnd});
 }

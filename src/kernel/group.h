@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "array.h"
@@ -55,6 +56,21 @@ class Group {
   U32 index(unsigned dimension = 0) { return position(ir::Op::kGroupId, dimension); }
   U32 count(unsigned dimension = 0) { return position(ir::Op::kGroupCount, dimension); }
 
+  /// The item's position in the launch.
+  U32 global(unsigned dimension = 0);
+
+  /// The device's ir::Traits, and the maths in force.
+  U32 subgroup_width() { return trait(ir::Trait::kSubgroupWidth); }
+  U32 architecture() { return trait(ir::Trait::kArchitecture); }
+  U32 abi_version() { return trait(ir::Trait::kAbiVersion); }
+  [[nodiscard]] ir::Maths maths() const { return tracer_->header().maths; }
+
+  /// As C's, for numbers. The values' types decide their width, so `%d` and `%u` suit all integers.
+  template <Number... T>
+  void printf(std::string_view format, const Value<T>&... values) {
+    print(format, {values.operand()...});
+  }
+
   void when(const Bool& condition, const std::function<void()>& body);
   /// body(i) for i = begin, begin + step, ... while i < end, as a loop on the device.
   void loop(const U32& begin, const U32& end, const U32& step,
@@ -91,6 +107,9 @@ class Group {
   void release_next_kernel();
 
  private:
+  void print(std::string_view format, const std::vector<Operand>& values);
+  U32 loop_disguise();
+  U32 trait(ir::Trait which);
   RawArray buffer(ir::Parameter parameter);
   Operand pin(const Operand& value);
   Operand source(ir::Op op, ir::Type type, std::uint64_t immediate);

@@ -44,9 +44,14 @@ std::optional<SharedLibrary> try_to_load(const fs::path& path) {
   }
 }
 
-std::vector<std::string> option_list(int architecture, int major) {
+std::vector<std::string> option_list(int architecture, int major, ir::Maths maths) {
   std::vector<std::string> options{fmt::format("--gpu-architecture=sm_{}", architecture),
-                                   "--fmad=false", "--ptxas-options=-v"};
+                                   maths == ir::Maths::kStrict ? "--fmad=false" : "--fmad=true",
+                                   "--ptxas-options=-v"};
+  // Not --use_fast_math, whose pow of a negative number is NaN, unlike that of relaxed OpenCL.
+  if (maths == ir::Maths::kRelaxed) {
+    options.insert(options.end(), {"--ftz=true", "--prec-div=false", "--prec-sqrt=false"});
+  }
   // NVRTC's own cache would keep a second copy, and skip the assembler whose report is wanted.
   if (major >= 13) {
     options.emplace_back("--no-cache");
@@ -128,19 +133,19 @@ Nvrtc::Nvrtc(int architecture, int newest_major) : architecture_{architecture} {
 
 std::string Nvrtc::version() const { return fmt::format("{}.{}", api_->major, api_->minor); }
 
-std::string Nvrtc::options() const {
+std::string Nvrtc::options(ir::Maths maths) const {
   std::string text;
-  for (const std::string& option : option_list(architecture_, api_->major)) {
+  for (const std::string& option : option_list(architecture_, api_->major, maths)) {
     text += (text.empty() ? "" : " ") + option;
   }
   return text;
 }
 
-Nvrtc::Output Nvrtc::compile(const std::string& source) const {
+Nvrtc::Output Nvrtc::compile(const std::string& source, ir::Maths maths) const {
   Unit* unit = nullptr;
   api_->call(api_->create, &unit, source.c_str(), "kernel.cu", 0, nullptr, nullptr);
   const Owned<Unit> owner{unit, [this](Unit* done) { api_->destroy(&done); }};
-  const auto options = option_list(architecture_, api_->major);
+  const auto options = option_list(architecture_, api_->major, maths);
   std::vector<const char*> pointers;
   for (const std::string& option : options) {
     pointers.push_back(option.c_str());

@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "ir.h"
+
 namespace lehmer::kernel {
 
 /// NVIDIA's run-time compiler. It needs no driver, and several threads may compile at once.
@@ -17,14 +19,15 @@ class Nvrtc {
   /// As "13.0".
   [[nodiscard]] std::string version() const;
   /// What `compile` passes, between spaces.
-  [[nodiscard]] std::string options() const;
+  [[nodiscard]] std::string options(ir::Maths maths = ir::Maths::kStrict) const;
 
   struct Output {
     std::string cubin;
     std::string log;  ///< With the counts of registers and spills.
   };
   /// Throws BuildError.
-  [[nodiscard]] Output compile(const std::string& source) const;
+  [[nodiscard]] Output compile(const std::string& source,
+                               ir::Maths maths = ir::Maths::kStrict) const;
 
  private:
   struct Api;

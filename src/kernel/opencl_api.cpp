@@ -5,15 +5,20 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <utility>
 
 #include "discovery.h"
+#include "opencl_device.h"
 
 namespace lehmer::kernel::opencl {
 namespace {
 
 // Vendors' queries that not every version of the Khronos headers has.
 constexpr cl_device_info kPciBusInfoKhr = 0x410F;
+constexpr cl_device_info kMajorNv = 0x4000;
+constexpr cl_device_info kMinorNv = 0x4001;
+constexpr cl_device_info kWavefrontWidthAmd = 0x4043;
 constexpr cl_device_info kPciBusNv = 0x4008;
 constexpr cl_device_info kPciSlotNv = 0x4009;
 constexpr cl_device_info kPciDomainNv = 0x400A;
@@ -129,15 +134,32 @@ DeviceInfo describe(cl_device_id device, unsigned index) {
       .local_bytes = property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
       .memory_bytes = property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
       .max_buffer_bytes = property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+      .has_int64_atomics = has_extension(device, "cl_khr_int64_base_atomics"),
   };
   // CL_DEVICE_GLOBAL_MEM_CACHE_SIZE is not used: on GPUs it often means the first-level cache.
   if (is_nvidia(device)) {
     add_cuda_figures(info);
+    info.subgroup_width = kSubgroupSize;
+    info.architecture = 10 * property_or_zero<cl_uint>(device, kMajorNv) +
+                        property_or_zero<cl_uint>(device, kMinorNv);
+  } else if (has_extension(device, "cl_amd_device_attribute_query")) {
+    info.subgroup_width = property_or_zero<cl_uint>(device, kWavefrontWidthAmd);
+    info.architecture = amd_architecture(property<std::string>(device, CL_DEVICE_NAME));
   }
   return info;
 }
 
 }  // namespace
+
+unsigned amd_architecture(std::string_view name) {
+  // The last two digits, minor and stepping, are hexadecimal; those before them are decimal.
+  unsigned digits = 0;
+  if (name.starts_with("gfx")) {
+    std::from_chars(name.data() + 3, name.data() + name.size(), digits, 16);
+  }
+  const auto digit = [digits](unsigned place) { return digits >> (4 * place) & 15U; };
+  return 10000 * digit(3) + 1000 * digit(2) + 100 * digit(1) + digit(0);
+}
 
 const Api& api() {
   static const Api loaded;

@@ -12,6 +12,7 @@
 
 #include "driver.h"
 #include "opencl_api.h"
+#include "probes.h"
 
 namespace lehmer::kernel::opencl {
 namespace {
@@ -98,13 +99,7 @@ Step prepare(const Launch& launch, cl_kernel kernel) {
 
 /// Features are written in PTX, so other compilers are not troubled with them.
 Features candidates(cl_device_id device, const DeviceInfo& info) {
-  Features features;
-  for (const Feature feature : kAllFeatures) {
-    const bool is_possible = feature == Feature::kLargeLocal ? info.large_local_bytes > 0
-                                                             : feature != Feature::kEarlyLaunch;
-    features = is_possible && is_nvidia(device) ? features.with(feature) : features;
-  }
-  return features;
+  return is_nvidia(device) ? nvidia_candidates(info) : Features{};
 }
 
 std::string common_options(cl_device_id device) {
@@ -262,10 +257,14 @@ class ClDevice final : public DriverDevice {
   }
 
   [[nodiscard]] std::string compiler_options(const ir::Kernel& kernel) const override {
-    return is_nvidia_ && kernel.header.resident_groups > 0
-               ? fmt::format("{} -cl-nv-maxrregcount={}", options_,
-                             nvidia_register_limit(kernel.header))
-               : options_;
+    std::string options = options_;
+    if (kernel.header.maths == ir::Maths::kRelaxed) {
+      options += " -cl-fast-relaxed-math";
+    }
+    if (is_nvidia_ && kernel.header.resident_groups > 0) {
+      options += fmt::format(" -cl-nv-maxrregcount={}", nvidia_register_limit(kernel.header));
+    }
+    return options;
   }
 
   /// Builds `program`, and returns the log.
@@ -285,8 +284,10 @@ class ClDevice final : public DriverDevice {
     auto program = std::make_unique<ClProgram>(*recipe.kernel, usage, std::move(built));
     // NVIDIA's driver answers 256 for kernels that run with more; its compiler makes the group fit.
     if (!is_nvidia_) {
-      check_group_size(recipe, query<std::size_t>(api().kernel_info, program->kernel.get(), device_,
-                                                  cl_uint{CL_KERNEL_WORK_GROUP_SIZE}));
+      check_group_size(*recipe.kernel,
+                       query<std::size_t>(api().kernel_info, program->kernel.get(), device_,
+                                          cl_uint{CL_KERNEL_WORK_GROUP_SIZE}),
+                       recipe.source);
     }
     return program;
   }

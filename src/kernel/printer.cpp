@@ -19,9 +19,6 @@ using ir::Type;
 
 constexpr std::string_view kAxes = "xyzw";
 
-bool is_store(Op op) {
-  return op == Op::kStore || op == Op::kStoreCoherent || op == Op::kStoreHinted;
-}
 bool is_coherent(Op op) { return op == Op::kLoadCoherent || op == Op::kStoreCoherent; }
 bool is_access(Op op) { return op >= Op::kLoad && op <= Op::kAtomicOr && op != Op::kCachePolicy; }
 
@@ -32,7 +29,10 @@ class Printer {
 
   std::string print() && {
     text_ = spelling_->prelude;
+    text_ += kernel_->header.maths == ir::Maths::kStrict ? spelling_->strict_prelude : "";
     text_ += kernel_->uses(Type::kF64) ? spelling_->fp64_prelude : "";
+    text_ += kernel_->uses(Op::kAtomicAdd, Type::kF64) ? spelling_->int64_atomics_prelude : "";
+    text_ += kernel_->uses(Op::kBinaryFunction) ? spelling_->functions_prelude : "";
     text_ += kernel_->header.features != Features{} ? spelling_->features_prelude : "";
     print_signature();
     print_arrays();
@@ -153,7 +153,7 @@ class Printer {
 
   /// A hinted or coherent vector access. It has an operand for each lane, so it fits no pattern.
   [[nodiscard]] std::string ptx_access(const Instruction& access, const std::string& result) const {
-    const bool is_float = access.type == Type::kF32 || access.type == Type::kF64;
+    const bool is_float = ir::is_float(access.type);
     const bool is_wide = ir::size_of(access.type) == 8;
     const char constraint = std::string_view{"rlfd"}.at((is_float ? 2 : 0) + (is_wide ? 1 : 0));
     const bool stores = is_store(access.op);
@@ -187,6 +187,14 @@ class Printer {
                                 vector_of(access.type, values));
   }
 
+  [[nodiscard]] std::string pattern_for(const Instruction& instruction) const {
+    if (instruction.op != Op::kAtomicAdd || !ir::is_float(instruction.type)) {
+      return std::string{pattern(instruction.op, dialect_)};
+    }
+    const bool is_native = kernel_->header.features.has(ir::native_atomic_add(instruction.type));
+    return float_atomic_pattern(instruction, is_native, dialect_);
+  }
+
   [[nodiscard]] std::string spell(const Instruction& instruction, const std::string& result) const {
     const Op op = instruction.op;
     if (op == Op::kLoadHinted || op == Op::kStoreHinted ||
@@ -196,9 +204,14 @@ class Printer {
     const auto operand = [&](std::size_t i) {
       return i < instruction.operands.size() ? names_[instruction.operands[i]] : std::string{};
     };
+    const bool is_call = op == Op::kUnaryFunction || op == Op::kBinaryFunction;
     return fmt::format(
-        fmt::runtime(pattern(op, dialect_)), operand(0), operand(1), operand(2),
+        fmt::runtime(pattern_for(instruction)), operand(0), operand(1), operand(2),
         fmt::arg("result", result), fmt::arg("type", type_name(instruction.type)),
+        fmt::arg("bits", type_name(ir::size_of(instruction.type) == 8 ? Type::kU64 : Type::kU32)),
+        fmt::arg("space", space_name(instruction.place.space)),
+        fmt::arg("function",
+                 is_call ? name_of(static_cast<ir::Function>(instruction.immediate)) : ""),
         fmt::arg("n", instruction.immediate),
         fmt::arg("axis", kAxes.at(instruction.immediate % kAxes.size())),
         fmt::arg("pointer", is_access(op) ? pointer(instruction) : ""),

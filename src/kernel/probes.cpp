@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 
 #include "group.h"
 
@@ -112,6 +113,29 @@ void large_local(const Frame& frame) {
   frame.output.store(frame.vector, words);
 }
 
+/// Items draw ranks in local memory, and sum them and count themselves in global memory. The
+/// sums are small whole numbers, so their order does not matter.
+template <class T>
+void atomic_add(const Frame& frame) {
+  Group& group = frame.group;
+  const auto tile = group.local<T>(1);
+  group.when(frame.item == 0U, [&] { tile.store(0, T{0}); });
+  group.barrier();
+  const Value<T> rank = tile.atomic_add(0, T{1});
+  const auto sums = frame.output.as<T>();
+  const Value<T> before = sums.atomic_add(0, rank);
+  sums.atomic_add(1, convert<T>(before >= T{0}));
+}
+
+template <class T>
+Word atomic_add_word(Word position) {
+  constexpr Word kAdditions = kLaunches * kGroups * kItems;
+  constexpr Word kRanks = kAdditions * (kItems - 1) / 2;
+  const auto words = std::bit_cast<std::array<Word, 2 * sizeof(T) / sizeof(Word)>>(
+      std::array{T{kRanks}, T{kAdditions}});
+  return position < words.size() ? words.at(position) : 0;
+}
+
 Method method_for(Feature feature) {
   switch (feature) {
     case Feature::kSubgroups:
@@ -125,6 +149,10 @@ Method method_for(Feature feature) {
       return {early_launch, early_launch_word};
     case Feature::kLargeLocal:
       return {large_local, mirrored_word};
+    case Feature::kAtomicAddF32:
+      return {atomic_add<float>, atomic_add_word<float>};
+    case Feature::kAtomicAddF64:
+      return {atomic_add<double>, atomic_add_word<double>};
   }
   throw Misuse{"A feature has no probe."};
 }
@@ -135,6 +163,26 @@ std::vector<Word> tabulate(Word (*word)(Word)) {
     words[position] = word(position);
   }
   return words;
+}
+
+// What the cache holds for a probe, besides the verdicts "wrong" and "refused".
+constexpr std::string_view kRight = "right";
+/// Open: it may be tried again. Probes are first built side by side, which takes long enough for a
+/// user to interrupt it, so a probe found in this state is tried once more, alone.
+constexpr std::string_view kOpen = "open";
+/// Whatever stops the process or the device in this state is blamed on the probe.
+constexpr std::string_view kStarted = "started";
+
+/// Throws unless the device still works.
+void require_alive(Device& device, Feature suspect) {
+  try {
+    device.fill(*device.allocate(sizeof(Word)), 0, sizeof(Word), 0);
+    device.finish();
+  } catch (const DeviceError& error) {
+    throw DeviceError{"The probe of " + std::string{to_string(suspect)} +
+                      " stopped the device; with a cache, the next start skips it. " +
+                      error.what()};
+  }
 }
 
 }  // namespace
@@ -171,6 +219,55 @@ bool gives_right_answer(Device& device, const Program& program, const Probe& pro
   device.submit(*batch);
   device.read(*output, 0, bytes);
   return words == probe.expected;
+}
+
+Features run_trials(Device& device, const BinaryCache& cache, std::span<const Trial> trials) {
+  Features passed;
+  std::vector<std::pair<const Trial*, std::future<std::unique_ptr<Program>>>> builds;
+  for (const Trial& trial : trials) {
+    const std::optional<std::string> state = cache.find(trial.key);
+    passed = state == kRight ? passed.with(trial.probe.feature) : passed;
+    if (!state) {
+      cache.store(trial.key, kOpen);
+    }
+    if (!state || state == kOpen) {
+      builds.emplace_back(&trial, std::async(state ? std::launch::deferred : std::launch::async,
+                                             [&] { return device.build(trial.probe.kernel); }));
+    }
+  }
+  for (auto& [trial, build] : builds) {
+    build.wait_for(std::chrono::minutes{10});  // At once, if it is deferred.
+  }
+  for (auto& [trial, build] : builds) {
+    cache.store(trial->key, kStarted);
+    try {
+      const bool is_right = gives_right_answer(device, *build.get(), trial->probe);
+      passed = is_right ? passed.with(trial->probe.feature) : passed;
+      cache.store(trial->key, is_right ? kRight : "wrong");
+    } catch (const BuildError&) {
+      // A compiler that has built nothing may be broken for now, so its word is not kept.
+      cache.store(trial->key, passed != Features{} ? "refused" : kOpen);
+    } catch (const OutOfMemory&) {
+      cache.store(trial->key, kOpen);
+    } catch (const DeviceError&) {
+      require_alive(device, trial->probe.feature);
+    }
+  }
+  return passed;
+}
+
+Features nvidia_candidates(const DeviceInfo& device) {
+  constexpr std::array<std::pair<Feature, unsigned>, 6> kOldestCards{{{Feature::kSubgroups, 30},
+                                                                      {Feature::kAtomicAddF32, 30},
+                                                                      {Feature::kAtomicAddF64, 60},
+                                                                      {Feature::kBitFields, 70},
+                                                                      {Feature::kCacheHints, 80},
+                                                                      {Feature::kEarlyLaunch, 90}}};
+  Features features = device.large_local_bytes > 0 ? Features{Feature::kLargeLocal} : Features{};
+  for (const auto& [feature, architecture] : kOldestCards) {
+    features = device.architecture >= architecture ? features.with(feature) : features;
+  }
+  return device.route == Route::kCuda ? features : features.without(Feature::kEarlyLaunch);
 }
 
 }  // namespace lehmer::kernel

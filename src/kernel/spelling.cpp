@@ -13,8 +13,11 @@ constexpr Spelling kOpenCl{
     .types = {"void", "bool", "int", "uint", "long", "ulong", "float", "double"},
     .vector_stems = {"", "", "int", "uint", "long", "ulong", "float", "double"},
     .spaces = {"__global ", "__local ", ""},
-    .prelude = "#pragma OPENCL FP_CONTRACT OFF\n",
+    .prelude = "",
+    .strict_prelude = "#pragma OPENCL FP_CONTRACT OFF\n",
     .fp64_prelude = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    .int64_atomics_prelude = "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n",
+    .functions_prelude = "",
     .features_prelude = "#define asm __asm\n",
     .restrict_keyword = "restrict",
     .signature = "__kernel __attribute__((reqd_work_group_size({1}, {2}, {3})))\nvoid {0}",
@@ -34,7 +37,24 @@ constexpr Spelling kCuda{
         "  memcpy(&to, &from, sizeof to);\n"
         "  return to;\n"
         "}\n",
+    .strict_prelude = "",
     .fp64_prelude = "",
+    .int64_atomics_prelude = "",
+    // y log x is NaN just where powr must be. In rootn, `lost` is what rounding took from 1/n,
+    // which would cost up to 236 ulp.
+    .functions_prelude =
+        "template <class T> __device__ T powr(T x, T y) {\n"
+        "  const T exponent = y * log(x);\n"
+        "  return isnan(exponent) ? exponent : pow(fabs(x), y);\n"
+        "}\n"
+        "template <class T> __device__ T rootn(T x, int n) {\n"
+        "  if (n == 0 || (x < 0 && n % 2 == 0)) return bit_cast<float>(0x7fc00000);\n"
+        "  const double size = fabs((double)x), inverse = 1.0 / n;\n"
+        "  const double lost = fma(-inverse, (double)n, 1.0) / n;\n"
+        "  double root = pow(size, inverse);\n"
+        "  if (root > 0 && isfinite(root)) root = fma(root, lost * log(size), root);\n"
+        "  return n % 2 == 0 ? root : copysign(root, (double)x);\n"
+        "}\n",
     .features_prelude = "",
     .restrict_keyword = "__restrict__",
     .signature = "extern \"C\" __global__ __launch_bounds__({4}, {5})\nvoid {0}",
@@ -83,6 +103,8 @@ constexpr std::array kRows{
     Row{Op::kHighHalf, "as_uint2({0}).y", "__double2hiint(__longlong_as_double({0}))"},
     Row{Op::kJoin, "as_ulong((uint2)({1}, {0}))",
         "__double_as_longlong(__hiloint2double({0}, {1}))"},
+    Row{Op::kUnaryFunction, "{function}({0})"},
+    Row{Op::kBinaryFunction, "{function}({0}, {1})"},
     Row{Op::kLane, "{0}.{axis}"},
     Row{Op::kLoad, "*{pointer}"},
     Row{Op::kCachePolicy,
@@ -123,6 +145,37 @@ std::string_view pattern(Op op, Dialect dialect) {
     throw Misuse{"An operation has no spelling."};
   }
   return dialect == Dialect::kCuda && !row->cuda.empty() ? row->cuda : row->opencl;
+}
+
+std::string float_atomic_pattern(const ir::Instruction& addition, bool is_native, Dialect dialect) {
+  const bool is_wide = addition.type == ir::Type::kF64;
+  if (is_native && dialect == Dialect::kCuda) {
+    return std::string{pattern(Op::kAtomicAdd, dialect)};
+  }
+  if (is_native && addition.place.space == ir::Space::kGlobal) {
+    return is_wide ? R"(asm volatile("atom.global.add.f64 %0, [%1], %2;" : "=d"({result}) : )"
+                     R"("l"({pointer}), "d"({1}) : "memory");)"
+                   : R"(asm volatile("atom.global.add.f32 %0, [%1], %2;" : "=f"({result}) : )"
+                     R"("l"({pointer}), "f"({1}) : "memory");)";
+  }
+  // Bits are compared, so a NaN ends the loop. The first guess is zero: a plain load would race.
+  const std::string start = "{{ {bits} guess, seen = 0; do {{ guess = seen; {result} = ";
+  const std::string end = "({result} + {1})); }} while (seen != guess); }}";
+  if (dialect == Dialect::kCuda) {
+    return start +
+           "bit_cast<{type}>(guess); seen = atomicCAS(({bits}*){pointer}, guess, bit_cast<{bits}>" +
+           end;
+  }
+  return start + "as_{type}(guess); seen = " + (is_wide ? "atom" : "atomic") +
+         "_cmpxchg((volatile {space}{bits}*){pointer}, guess, as_{bits}" + end;
+}
+
+std::string_view name_of(ir::Function function) {
+  constexpr std::array kNames{"fabs", "floor", "ceil",  "rint", "sqrt", "sin",  "cos",
+                              "tan",  "asin",  "acos",  "atan", "tanh", "exp",  "exp2",
+                              "log",  "log2",  "atan2", "pow",  "powr", "rootn"};
+  static_assert(kNames.size() == static_cast<std::size_t>(ir::Function::kRootn) + 1);
+  return kNames.at(static_cast<std::size_t>(function));
 }
 
 }  // namespace lehmer::kernel

@@ -14,7 +14,12 @@ using ir::Op;
 
 constexpr Id kUnused = std::numeric_limits<Id>::max();
 
-bool opens_scope(Op op) { return op == Op::kIf || op == Op::kFor || op == Op::kLoop; }
+bool is_identifier(const std::string& name) {
+  constexpr std::string_view kAllowed =
+      "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  return !name.empty() && name.find_first_not_of(kAllowed) == std::string::npos &&
+         name.front() > '9';
+}
 
 /// Whether items can get different results from equal operands.
 bool differs_by_item(const ir::Instruction& instruction) {
@@ -54,6 +59,9 @@ Tracer::Tracer(ir::Header header) : kernel_{std::move(header)} {
   if (kernel_.header.group_size.total() == 0) {
     throw Misuse{"A group needs at least one item."};
   }
+  if (!is_identifier(kernel_.header.name)) {
+    throw Misuse{"A kernel's name has only letters, digits and underscores, and no digit first."};
+  }
 }
 
 Id Tracer::record(ir::Instruction instruction) {
@@ -64,8 +72,10 @@ Id Tracer::record(ir::Instruction instruction) {
     }
     uniform = uniform && facts_[operand].uniform;
   }
-  if (opens_scope(instruction.op)) {
-    scopes_.push_back({.converged = uniform && scopes_[open_scopes_.back()].converged});
+  if (ir::opens_scope(instruction.op)) {
+    scopes_.push_back(
+        {.converged = uniform && scopes_[open_scopes_.back()].converged,
+         .in_diverging_loop = in_diverging_loop() || (!uniform && instruction.op != Op::kIf)});
     open_scopes_.push_back(scopes_.size() - 1);
   } else if (instruction.op == Op::kEnd) {
     scopes_[open_scopes_.back()].open = false;
@@ -82,12 +92,30 @@ ir::Place Tracer::declare_parameter(ir::Parameter parameter) {
 }
 
 ir::Place Tracer::declare_array(ir::Space space, ir::Storage storage) {
-  if (storage.count == 0) {
-    throw Misuse{"An array needs at least one element."};
+  if (storage.count == 0 || storage.count > std::numeric_limits<std::uint32_t>::max()) {
+    throw Misuse{"An array needs at least one element, and fewer than 2^32."};
   }
   auto& list = space == ir::Space::kLocal ? kernel_.locals : kernel_.privates;
   list.push_back(storage);
   return {space, static_cast<std::uint32_t>(list.size() - 1)};
+}
+
+void Tracer::open_guard(Id is_inside) {
+  record({Op::kConstant, ir::Type::kBool, {}, 1});
+  guard_ = record({.op = Op::kIf, .operands = {is_inside}});
+  scopes_.back().converged = true;
+}
+
+ir::Place Tracer::log() {
+  if (!log_) {
+    log_ = declare_parameter({ir::Parameter::Kind::kOutput, ir::Type::kU32});
+  }
+  return *log_;
+}
+
+std::uint32_t Tracer::declare_format(std::string format) {
+  kernel_.formats.push_back(std::move(format));
+  return static_cast<std::uint32_t>(kernel_.formats.size() - 1);
 }
 
 void Tracer::require_converged(const char* what) const {
@@ -97,6 +125,9 @@ void Tracer::require_converged(const char* what) const {
 }
 
 ir::Kernel Tracer::finish() && {
+  if (guard_ && kernel_.has_barriers()) {
+    kernel_.instructions[*guard_].operands = {*guard_ - 1};
+  }
   std::vector<ir::Instruction> recorded = std::exchange(kernel_.instructions, {});
   const std::vector<Id> rank = depth_first_ranks(recorded);
 

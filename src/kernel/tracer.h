@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -11,6 +12,12 @@ namespace lehmer::kernel {
 class Misuse : public std::logic_error {
  public:
   using std::logic_error::logic_error;
+};
+
+/// A kernel reached outside an array. Only the thread pool can tell.
+class OutOfRange : public Misuse {
+ public:
+  using Misuse::Misuse;
 };
 
 /// Records the instructions of one kernel. Kernels use it through Group, Value and Array.
@@ -27,8 +34,24 @@ class Tracer {
   ir::Place declare_parameter(ir::Parameter parameter);
   ir::Place declare_array(ir::Space space, ir::Storage storage);
 
+  /// Opens a branch that keeps out the items beyond a launch's range; kEnd closes it. A kernel with
+  /// barriers must be launched in whole groups, so there it keeps out none.
+  void open_guard(ir::Id is_inside);
+
+  /// The log that printf writes to, which is declared as a parameter at its first use.
+  ir::Place log();
+  std::uint32_t declare_format(std::string format);
+  [[nodiscard]] const ir::Storage& private_array(ir::Place place) const {
+    return kernel_.privates.at(place.number);
+  }
+
   /// Throws Misuse unless all items of a group are sure to get here together.
   void require_converged(const char* what) const;
+
+  /// Whether a loop is open that items may leave at different times.
+  [[nodiscard]] bool in_diverging_loop() const {
+    return scopes_[open_scopes_.back()].in_diverging_loop;
+  }
 
   /// The kernel, without unused values and in an order that depends only on its meaning: C++
   /// leaves the order of operands open, so the order of recording differs between compilers.
@@ -38,6 +61,7 @@ class Tracer {
   struct Scope {
     bool open = true;
     bool converged = true;
+    bool in_diverging_loop = false;
   };
   struct Facts {
     std::size_t scope = 0;
@@ -48,6 +72,8 @@ class Tracer {
   std::vector<Facts> facts_;
   std::vector<Scope> scopes_{Scope{}};
   std::vector<std::size_t> open_scopes_{0};
+  std::optional<ir::Id> guard_;
+  std::optional<ir::Place> log_;
 };
 
 }  // namespace lehmer::kernel

@@ -14,11 +14,12 @@ ir::Id Operand::id_in(Tracer& target) const {
   return static_cast<ir::Id>(id_or_bits);
 }
 
-Operand record(ir::Op op, ir::Type type, std::initializer_list<Operand> operands) {
+Operand record(ir::Op op, ir::Type type, std::initializer_list<Operand> operands,
+               std::uint64_t immediate) {
   Tracer* const tracer = std::ranges::find_if(operands, [](const Operand& operand) {
                            return operand.tracer != nullptr;
                          })->tracer;
-  ir::Instruction instruction{.op = op, .type = type};
+  ir::Instruction instruction{.op = op, .type = type, .immediate = immediate};
   for (const Operand& operand : operands) {
     instruction.operands.push_back(operand.id_in(*tracer));
   }

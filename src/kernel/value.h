@@ -41,7 +41,8 @@ struct Operand {
 };
 
 /// Records an operation, of whose operands at least one is traced.
-Operand record(ir::Op op, ir::Type type, std::initializer_list<Operand> operands);
+Operand record(ir::Op op, ir::Type type, std::initializer_list<Operand> operands,
+               std::uint64_t immediate = 0);
 
 /// A number that exists when the kernel runs. Arithmetic on it is recorded, and means what it
 /// means on T. There are no implicit conversions between values, and none to bool.

@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
-#include <random>
 
 #include "kernel/binary_cache.h"
 #include "kernel/group.h"
@@ -28,8 +27,7 @@ class Cache : public testing::Test {
     EXPECT_EQ(download<std::uint32_t>(*device, *out).at(0), number);
   }
 
-  fs::path folder =
-      fs::temp_directory_path() / ("lehmer-cache-" + std::to_string(std::random_device{}()));
+  fs::path folder = scratch_folder();
 };
 
 TEST_F(Cache, KeepsBytesUnderTheirKey) {

@@ -24,7 +24,12 @@ struct Case {
   }
 };
 
-/// Between them, they use every operation.
-std::vector<Case> operation_cases();
+/// Between them, they use every operation but the maths functions. `items` is 32 or 64.
+std::vector<Case> operation_cases(std::uint32_t items = 64);
+
+/// A kernel of random statements, for groups of 32 items, whose result no device may choose. It
+/// reads and writes kRandomWords 64-bit words for each item, and adds to as many after them.
+inline constexpr std::uint32_t kRandomWords = 8;
+ir::Kernel random_kernel(std::uint32_t seed, bool with_fp64);
 
 }  // namespace lehmer::kernel

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cases.h"
+#include "example_kernels.h"
 #include "kernel/driver.h"
 #include "kernel/nvrtc.h"
 #include "kernel/opencl_device.h"
@@ -22,26 +23,30 @@ using Words = std::vector<uint32_t>;
 /// x = factor * x + term, in the order of the launches. Each group takes its x from the last
 /// launch's mirror image of it, so that a launch that ran too early would show.
 ir::Kernel affine_step(Features features) {
-  return trace({"affine_step", {64}, features}, [](Group& group) {
+  return trace({"affine_step", {32}, features}, [](Group& group) {
     const auto source = group.input<uint32_t>();
     const auto target = group.output<uint32_t>();
     const U32 factor = group.scalar<uint32_t>();
     const F32 term = group.scalar<float>();
-    const U32 item = group.index() * 64U + group.item();
+    const U32 item = group.index() * 32U + group.item();
     group.release_next_kernel();
     group.await_previous_kernel();
-    target.store(item, source[group.count() * 64U - 1U - item] * factor + bit_cast<uint32_t>(term));
+    target.store(item, source[group.count() * 32U - 1U - item] * factor + bit_cast<uint32_t>(term));
   });
 }
 
 TEST(Device, EveryOperationMeansWhatItDoesInCpp) {
   Device& device = test_device();
   std::vector<Features> sets{{}};
-  if (device.features() != Features{}) {
-    sets.push_back(device.features());
+  Features offered = device.features();
+  for (const Feature feature : kAtomicFeatures) {
+    offered = device.offers(feature) ? offered.with(feature) : offered;
+  }
+  if (offered != Features{}) {
+    sets.push_back(offered);
   }
   for (const Features features : sets) {
-    for (const Case& example : operation_cases()) {
+    for (const Case& example : operation_cases(test_group_size())) {
       SCOPED_TRACE(example.name + (features == Features{} ? "" : " with features"));
       const ir::Kernel kernel = example.traced(features);
       if (kernel.uses(ir::Type::kF64) && !device.info().has_fp64) {
@@ -81,8 +86,8 @@ TEST(Device, PassesScalarsOfEveryType) {
 TEST(Device, RunsLaunchesAndBatchesInOrder) {
   Device& device = test_device();
   const auto program = device.build(affine_step(device.features()));
-  const uint32_t groups = 4 * device.info().compute_units;
-  Words expected(std::size_t{groups} * 64);
+  const uint32_t groups = 8 * device.info().compute_units;
+  Words expected(std::size_t{groups} * 32);
   std::iota(expected.begin(), expected.end(), 0);
   const auto even = upload(device, expected);
   const auto odd = device.allocate(even->bytes());
@@ -174,8 +179,16 @@ TEST(Device, RefusesKernelsBeyondItsLimits) {
   EXPECT_THROW(device.build(trace({"wide", {info.max_group_size + 1}}, [](Group&) {})), BuildError);
   const auto hungry = [&](Group& group) { group.local<float>(info.local_bytes / 4 + 1); };
   EXPECT_THROW(device.build(trace({"hungry"}, hungry)), BuildError);
+  EXPECT_THROW(device.build(trace({"hoarder"}, [](Group& g) { g.private_array<float>(1 << 20); })),
+               BuildError);
+}
+
+TEST(Device, ReportsACompilersRefusal) {
+  if (test_device().info().route == Route::kCpu) {
+    GTEST_SKIP() << "The thread pool has no compiler.";
+  }
   try {
-    device.build(trace({"no name"}, [](Group&) {}));
+    test_device().build({{"no name"}});
     ADD_FAILURE() << "The kernel built.";
   } catch (const BuildError& error) {
     EXPECT_NE(error.source.find("no name"), std::string::npos);
@@ -186,7 +199,8 @@ TEST(Device, RefusesKernelsBeyondItsLimits) {
 
 TEST(Device, RunsItsLargestGroupWithLimitedRegisters) {
   Device& device = test_device();
-  const uint32_t items = std::min(device.info().max_group_size, 1024U);
+  const uint32_t items =
+      test_group_size() < 64 ? 32 : std::min(device.info().max_group_size, 1024U);
   const auto program = device.build(trace(
       {"count", {items}, {}, 1}, [](Group& group) { group.output<uint32_t>().atomic_add(0, 1U); }));
   const auto count = upload(device, Words{0});
@@ -210,9 +224,15 @@ TEST(Device, OffersTheFeaturesOfItsKind) {
       EXPECT_TRUE(is_offered) << to_string(feature);
     }
   }
+  for (const Feature feature : kAtomicFeatures) {
+    EXPECT_TRUE(!has_all || test_device().offers(feature)) << to_string(feature);
+  }
 }
 
 TEST(Probes, ExpectWhatThePlainFormsGive) {
+  if (test_group_size() < 64) {
+    GTEST_SKIP() << "Probes need two subgroups.";
+  }
   DeviceInfo small;
   small.local_bytes = 8192;
   for (const Feature feature : kAllFeatures) {
@@ -223,6 +243,116 @@ TEST(Probes, ExpectWhatThePlainFormsGive) {
     ++probe.expected.back();
     EXPECT_FALSE(gives_right_answer(test_device(), *program, probe));
   }
+}
+
+/// The thread pool, with a step at which a driver might fail.
+class Fragile final : public Device {
+ public:
+  std::function<void()> on_build = [] {};
+  std::function<void()> on_launch = [] {};
+  std::function<void()> on_fill = [] {};
+
+  [[nodiscard]] const DeviceInfo& info() const override { return pool_->info(); }
+  Features features() override { return {}; }
+  std::unique_ptr<Program> build(const ir::Kernel& kernel) override {
+    return on_build(), pool_->build(kernel);
+  }
+  std::unique_ptr<Memory> allocate(std::size_t bytes) override { return pool_->allocate(bytes); }
+  void write(const Memory& to, std::size_t at, std::span<const std::byte> data) override {
+    pool_->write(to, at, data);
+  }
+  void read(const Memory& from, std::size_t at, std::span<std::byte> data) override {
+    pool_->read(from, at, data);
+  }
+  void fill(const Memory& to, std::size_t at, std::size_t bytes, uint32_t word) override {
+    on_fill(), pool_->fill(to, at, bytes, word);
+  }
+  void copy(const Memory& to, const Memory& from) override { pool_->copy(to, from); }
+  void launch(const Launch& launch) override { on_launch(), pool_->launch(launch); }
+  void submit(const Batch& batch) override { pool_->submit(batch); }
+  std::unique_ptr<Batch> record(std::span<const Launch> all) override { return pool_->record(all); }
+  std::unique_ptr<Marker> mark() override { return pool_->mark(); }
+  void wait(const Marker& marker) override { pool_->wait(marker); }
+  double seconds_between(const Marker& a, const Marker& b) override {
+    return pool_->seconds_between(a, b);
+  }
+
+ private:
+  std::unique_ptr<Device> pool_ = open_device("cpu");
+};
+
+class Trials : public testing::Test {
+ protected:
+  /// Stands for the end of the process, since the library does not catch it.
+  struct Abort {};
+
+  ~Trials() override { std::filesystem::remove_all(folder); }
+
+  Features run(Device& device) const {
+    std::vector<Trial> trials;
+    for (const Feature feature : kAtomicFeatures) {
+      trials.push_back({make_probe(feature, {}, {feature}), std::string{to_string(feature)}});
+    }
+    return run_trials(device, BinaryCache{folder}, trials);
+  }
+
+  const Features second{Feature::kAtomicAddF64};
+  std::filesystem::path folder = scratch_folder();
+  Fragile faulty;
+  Fragile sound;
+};
+
+TEST_F(Trials, SkipOnlyTheProbeThatStoppedTheDevice) {
+  faulty.on_launch = [this] {
+    faulty.on_fill = [] { throw DeviceError{"The context is dead."}; };
+    faulty.on_fill();
+  };
+  EXPECT_THROW(run(faulty), DeviceError);
+  EXPECT_EQ(run(sound), second);
+}
+
+TEST_F(Trials, SkipOnlyTheProbeThatEndedTheProcess) {
+  faulty.on_build = [] { throw Abort{}; };
+  EXPECT_THROW(run(faulty), Abort);
+  EXPECT_EQ(run(sound), second);
+  EXPECT_EQ(run(faulty), second);
+}
+
+TEST_F(Trials, AreRepeatedAfterALackOfMemory) {
+  faulty.on_launch = [] { throw OutOfMemory{"Full."}; };
+  EXPECT_EQ(run(faulty), Features{});
+  EXPECT_EQ(run(sound), second.with(Feature::kAtomicAddF32));
+}
+
+TEST(Probes, AreNotBuiltForCardsTooOldForThem) {
+  DeviceInfo card;
+  card.architecture = 52;
+  EXPECT_EQ(nvidia_candidates(card), (Features{Feature::kSubgroups, Feature::kAtomicAddF32}));
+  card.architecture = 75;
+  EXPECT_TRUE(nvidia_candidates(card).has(Feature::kBitFields));
+  EXPECT_FALSE(nvidia_candidates(card).has(Feature::kCacheHints));
+}
+
+TEST(Limits, NameWhatADeviceLacksForAnAtomicAddition) {
+  DeviceInfo device = list_devices(Route::kCpu).at(0);
+  device.has_int64_atomics = false;
+  const auto add = [](Group& group) { group.output<double>().atomic_add(0, 1.0); };
+  check_limits(trace({"native", {}, {Feature::kAtomicAddF64}}, add), device, "");
+  try {
+    check_limits(trace({"swapping"}, add), device, "");
+    ADD_FAILURE() << "The kernel passed.";
+  } catch (const BuildError& error) {
+    EXPECT_NE(std::string_view{error.what()}.find("compare-and-swap"), std::string::npos);
+  }
+}
+
+TEST(Traits, AreNumberedAsAmdsLibraryDoes) {
+  EXPECT_EQ(opencl::amd_architecture("gfx803"), 8003U);
+  EXPECT_EQ(opencl::amd_architecture("gfx90a:sramecc+:xnack-"), 9010U);
+  EXPECT_EQ(opencl::amd_architecture("gfx1030"), 10300U);
+  EXPECT_EQ(opencl::amd_architecture("Ellesmere"), 0U);
+  EXPECT_EQ(abi_version_of("\177ELF\2\1\1\100\3"), 5U);
+  EXPECT_EQ(abi_version_of("// PTX text"), 0U);
 }
 
 TEST(Discovery, SaysWhyADeviceIsAbsent) {
@@ -259,6 +389,7 @@ TEST(Nvidia, NvrtcCompilesEveryOperation) {
     for (const Feature feature : kAllFeatures) {
       all = all.with(feature);
     }
+    all = all.with(Feature::kAtomicAddF32).with(Feature::kAtomicAddF64);
     targets = {{Nvrtc{90}, all}, {Nvrtc{75}, {}}};
   } catch (const DeviceError& error) {
     GTEST_SKIP() << error.what();
@@ -272,6 +403,13 @@ TEST(Nvidia, NvrtcCompilesEveryOperation) {
           compiler.compile(print(example.traced(features), Dialect::kCuda));
       EXPECT_TRUE(output.cubin.starts_with("\177ELF"));
       EXPECT_GT(usage_in_log(output.log).registers, 0U);
+    }
+    for (const ir::Maths maths : {ir::Maths::kStrict, ir::Maths::kRelaxed}) {
+      for (const ir::Kernel& kernel : example_kernels(maths, features)) {
+        const std::string source = print(ir::with_traits(kernel, {}), Dialect::kCuda);
+        const Nvrtc::Output output = compiler.compile(source, maths);
+        EXPECT_GT(abi_version_of(output.cubin), 0U) << kernel.header.name;
+      }
     }
     EXPECT_THROW(static_cast<void>(compiler.compile("nonsense")), BuildError);
   }

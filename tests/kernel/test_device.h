@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <memory>
+#include <random>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,19 +11,11 @@
 
 namespace lehmer::kernel {
 
-/// Opens the device that LEHMER_TEST_DEVICE names, as "cuda:0" or "opencl:1"; by default, the first
+/// Opens the device that LEHMER_TEST_DEVICE names, as "cuda:0" or "cpu"; by default, the first
 /// OpenCL device.
 inline std::unique_ptr<Device> open_test_device(const DeviceOptions& options = {}) {
   const char* const variable = std::getenv("LEHMER_TEST_DEVICE");
-  const std::string id = variable != nullptr && *variable != 0 ? variable : "opencl:0";
-  for (const auto& [prefix, route] :
-       {std::pair<std::string, Route>{"cuda:", Route::kCuda}, {"opencl:", Route::kOpenCl}}) {
-    if (id.starts_with(prefix)) {
-      return open_device(route, static_cast<unsigned>(std::stoul(id.substr(prefix.size()))),
-                         options);
-    }
-  }
-  throw DeviceError{"LEHMER_TEST_DEVICE must be cuda:N or opencl:N, not " + id + '.'};
+  return open_device(variable != nullptr && *variable != 0 ? variable : "opencl:0", options);
 }
 
 /// That device, opened once for all the tests of a program. It is never closed, since a driver may
@@ -31,6 +24,22 @@ inline Device& test_device() {
   // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
   static Device* const device = open_test_device().release();
   return *device;
+}
+
+/// A name that nothing has yet.
+inline std::filesystem::path scratch_folder() {
+  return std::filesystem::temp_directory_path() /
+         ("lehmer-kernel-" + std::to_string(std::random_device{}()));
+}
+
+/// 64 items, or the 32 that are all that some drivers give, whatever they report.
+inline std::uint32_t test_group_size() {
+  try {
+    test_device().build({{"empty", {64}}});
+    return 64;
+  } catch (const GroupTooLarge&) {
+    return 32;
+  }
 }
 
 template <class T>

@@ -57,13 +57,24 @@ TEST(Tracing, RefusesBrokenRules) {
       [](Group& g) { g.local<float>(0); },
       [](Group& g) { g.private_array<float>(2).store<2>(0, {}); },
       [](Group& g) { g.private_array<uint32_t>(1).atomic_or(0, 1U); },
-
+      [](Group& g) { g.private_array<float>(2).as<double>().store(0, 1.0); },
+      [](Group& g) { g.printf("%d"); },
+      [](Group& g) { g.printf("", g.item()); },
+      [](Group& g) { g.printf("%f", g.item()); },
+      [](Group& g) { g.printf("%d", F32{1}); },
+      [](Group& g) { g.printf("%s", g.item()); },
+      [](Group& g) { g.printf("%n", g.item()); },
+      [](Group& g) { g.printf("%1000d", g.item()); },
+      [](Group& g) { g.printf("100%"); },
       [](Group& g) { g.from_previous_item({}, g.local<std::int32_t>(63), 63); },
   };
   for (std::size_t i = 0; i < bodies.size(); ++i) {
     EXPECT_THROW(traced(bodies[i]), Misuse) << "Body " << i;
   }
   EXPECT_THROW(trace({"empty", {0}}, [](Group&) {}), Misuse);
+  for (const char* const name : {"", "3d", "a(){} void b"}) {
+    EXPECT_THROW(trace({name}, [](Group&) {}), Misuse) << name;
+  }
 }
 
 TEST(Tracing, GivesOneTextWhateverTheOrderOfOperands) {
