@@ -41,9 +41,6 @@ struct FloatField {
     return result;
   }
 
-  /// The frequency that holds the conjugate of frequency k in the transform of n real values.
-  static constexpr std::uint32_t partner(std::uint32_t k, std::uint32_t n) { return (n - k) % n; }
-
   /// 2^(phase / n).
   static Exact weight(std::uint32_t phase, std::uint32_t n) {
     return std::exp2(static_cast<Exact>(phase) / n);

@@ -60,6 +60,8 @@ class Engine {
   virtual mpz_class get(Register source) = 0;
   /// The low 64 bits of `get(source)`; far cheaper than it on a GPU.
   virtual std::uint64_t res64(Register source);
+  /// The same of `get(source)` / 2^shift, for a shift below p.
+  virtual std::uint64_t unshifted_res64(Register source, std::uint32_t shift);
   virtual bool equal(Register left, Register right);
 
   /// target = source.

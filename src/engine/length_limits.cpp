@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
+#include "arith/mersenne_field.h"
+#include "arith/word_layout.h"
 #include "engine/failure.h"
 
 namespace lehmer {
@@ -13,11 +17,11 @@ namespace {
 constexpr std::uint32_t kLengthUnit = 32;
 constexpr std::uint32_t kLongestLength = 1U << 29U;
 
-std::vector<std::uint32_t> all_lengths() {
+std::vector<std::uint32_t> all_lengths(TransformType type) {
   std::vector<std::uint32_t> lengths{kLengthUnit};
-  for (const std::uint32_t prime : {2U, 3U, 5U, 7U}) {
+  for (const std::uint32_t prime : {2U, 3U, 5U, 7U, 11U}) {
     for (std::size_t i = 0; i < lengths.size(); ++i) {
-      if (lengths[i] <= kLongestLength / prime) {
+      if (lengths[i] <= kLongestLength / prime && has_roots({type, lengths[i] * prime})) {
         lengths.push_back(lengths[i] * prime);
       }
     }
@@ -32,9 +36,32 @@ bool fits(Exponent p, const Transform& transform) {
 
 }  // namespace
 
+bool has_roots(const Transform& transform) {
+  const std::uint64_t odd = transform.length >> std::countr_zero(transform.length);
+  const FieldKind first = fields_of(transform.type).front();
+  return first == FieldKind::kM31   ? arith::MersenneField<31>::kOddOrder % odd == 0
+         : first == FieldKind::kM61 ? arith::MersenneField<61>::kOddOrder % odd == 0
+                                    : odd % 11 != 0;
+}
+
 std::uint64_t max_exponent(const Transform& transform) {
-  const double bits_per_word = 24.0 - 0.25 * std::log2(transform.length);
-  return static_cast<std::uint64_t>(std::min(bits_per_word, 21.5) * transform.length);
+  // Each bit of a field gives half a bit per word.
+  constexpr std::array kFieldBits{31, 61, 24, 53};
+  double bits_per_word = 0;
+  for (const FieldKind field : fields_of(transform.type)) {
+    bits_per_word += 0.5 * kFieldBits.at(static_cast<std::size_t>(field));
+  }
+  const double length_log2 = std::log2(transform.length);
+  if (is_floating(fields_of(transform.type).back())) {
+    // Fitted so that the worst error of a whole test stays near 0.4. Short transforms have so few
+    // coefficients that they gain less.
+    bits_per_word -= std::max(2.2 + 0.266 * length_log2, 5.0);
+  } else {
+    // The largest coefficient allowed lies 8.3 standard deviations out.
+    const arith::WordLayout one_bit{transform.length, transform.length};
+    bits_per_word += 1 - (one_bit.coefficient_deviation_log2() + std::log2(8.3 / Health::kRoundOffLimit)) / 2;
+  }
+  return static_cast<std::uint64_t>(bits_per_word * transform.length);
 }
 
 std::uint64_t min_exponent(const Transform& transform) {
@@ -52,7 +79,7 @@ bool wants_exact_engine(const EngineRequest& request) {
 
 std::vector<std::uint32_t> usable_lengths(const EngineRequest& request, TransformType type) {
   const Exponent p = request.exponent;
-  const std::vector<std::uint32_t> all = all_lengths();
+  const std::vector<std::uint32_t> all = all_lengths(type);
   std::vector<std::uint32_t> lengths;
   for (const std::uint32_t length : all) {
     if (length > request.longer_than && fits(p, {type, length}) &&

@@ -90,11 +90,11 @@ mpz_class pack(std::span<const Word> words, arith::WordLayout layout) {
 }
 
 template <std::signed_integral Word>
-std::optional<std::uint64_t> pack_low64(std::span<const Word> first, std::span<const Word> last,
-                                        arith::WordLayout layout) {
+std::optional<std::uint64_t> pack_low64(std::span<const Word> first, std::span<const Word> last, arith::WordLayout layout, std::uint32_t start) {
   // The words below `last` can add at most a few units to it, so they change the carry that
-  // wraps round to bit 0 only if its upper digits come out as all zeros or all ones.
-  Widths widths{layout, layout.length - last.size()};
+  // reaches `first` only if its upper digits come out as all zeros or all ones.
+  const std::uint64_t first_word = layout.word_of(start);
+  Widths widths{layout, first_word + layout.length - last.size()};
   std::int64_t carry = 0;
   bool all_zeros = true;
   bool all_ones = true;
@@ -110,9 +110,13 @@ std::optional<std::uint64_t> pack_low64(std::span<const Word> first, std::span<c
   if (all_zeros || all_ones) {
     return std::nullopt;
   }
-  auto result = static_cast<std::uint64_t>(carry);
-  for (std::size_t i = 0; i < first.size() && layout.position(i) < kLimbBits; ++i) {
-    result += static_cast<std::uint64_t>(std::int64_t{first[i]}) << layout.position(i);
+  std::uint64_t result = 0;
+  for (std::size_t i = 0; i < first.size() && layout.position(first_word + i) < std::uint64_t{start} + kLimbBits; ++i) {
+    const unsigned width = widths.next();
+    const std::int64_t sum = first[i] + carry;
+    const std::uint64_t position = layout.position(first_word + i);
+    carry = sum >> width;
+    result |= position < start ? low_bits(sum, width) >> (start - position) : low_bits(sum, width) << (position - start);
   }
   return result;
 }
@@ -122,8 +126,8 @@ template void unpack(const mpz_class&, arith::WordLayout, std::span<std::int64_t
 template mpz_class pack(std::span<const std::int32_t>, arith::WordLayout);
 template mpz_class pack(std::span<const std::int64_t>, arith::WordLayout);
 template std::optional<std::uint64_t> pack_low64(std::span<const std::int32_t>,
-                                                 std::span<const std::int32_t>, arith::WordLayout);
+                                                 std::span<const std::int32_t>, arith::WordLayout, std::uint32_t);
 template std::optional<std::uint64_t> pack_low64(std::span<const std::int64_t>,
-                                                 std::span<const std::int64_t>, arith::WordLayout);
+                                                 std::span<const std::int64_t>, arith::WordLayout, std::uint32_t);
 
 }  // namespace lehmer

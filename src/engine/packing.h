@@ -21,10 +21,11 @@ void unpack(const mpz_class& value, arith::WordLayout layout, std::span<Word> wo
 template <std::signed_integral Word>
 mpz_class pack(std::span<const Word> words, arith::WordLayout layout);
 
-/// The low 64 bits of `pack`, from only the first and the last words, which must hold at least
-/// 128 bits each. Empty in the rare case that they do not decide it, as for small values.
+/// 64 bits of `pack` from bit `start`, wrapping round at the top, from only the words around it:
+/// `first` begin with the word that holds that bit, and `last` end just before it. Each must hold
+/// at least 128 bits. Empty in the rare case that they do not decide it, as for small values.
 template <std::signed_integral Word>
 std::optional<std::uint64_t> pack_low64(std::span<const Word> first, std::span<const Word> last,
-                                        arith::WordLayout layout);
+                                        arith::WordLayout layout, std::uint32_t start = 0);
 
 }  // namespace lehmer

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "engine/failure.h"
@@ -18,10 +19,18 @@ constexpr std::uint32_t kKilo = 1024;
 constexpr std::uint32_t kMega = kKilo * kKilo;
 constexpr double kLongestLength = 1024.0 * kMega;
 
-constexpr std::array<std::pair<TransformType, std::string_view>, 2> kTypeNames{{
+constexpr std::array<std::pair<TransformType, std::string_view>, 7> kTypeNames{{
     {TransformType::kExact, "exact"},
     {TransformType::kFp64, "fp64"},
+    {TransformType::kM61, "m61"},
+    {TransformType::kM31M61, "m31+m61"},
+    {TransformType::kFp32M61, "fp32+m61"},
+    {TransformType::kFp32M31M61, "fp32+m31+m61"},
+    {TransformType::kFp64M31, "fp64+m31"},
 }};
+
+/// By FieldKind. A type is defined by its name, which lists its fields.
+constexpr std::array<std::string_view, 4> kFieldNames{"m31", "m61", "fp32", "fp64"};
 
 std::optional<TransformType> parse_type(std::string_view text) {
   for (const auto& [type, name] : kTypeNames) {
@@ -54,6 +63,25 @@ std::optional<std::uint32_t> parse_length(std::string_view text) {
 std::string to_string(TransformType type) {
   return std::string{
       std::ranges::find(kTypeNames, type, &decltype(kTypeNames)::value_type::first)->second};
+}
+
+std::vector<FieldKind> fields_of(TransformType type) {
+  const std::string name = to_string(type);
+  std::vector<FieldKind> fields;
+  for (std::size_t field = 0; field < kFieldNames.size(); ++field) {
+    if (name.find(kFieldNames.at(field)) != std::string::npos) {
+      fields.push_back(static_cast<FieldKind>(field));
+    }
+  }
+  return fields;
+}
+
+std::vector<TransformType> all_transform_types() {
+  std::vector<TransformType> types;
+  for (const auto& entry : std::span{kTypeNames}.subspan(1)) {
+    types.push_back(entry.first);
+  }
+  return types;
 }
 
 std::string to_string(const Transform& transform) {

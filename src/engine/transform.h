@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lehmer {
 
@@ -11,7 +12,23 @@ namespace lehmer {
 enum class TransformType {
   kExact,  ///< GMP's integers, for exponents too small to gain from a transform.
   kFp64,
+  kM61,
+  kM31M61,
+  kFp32M61,
+  kFp32M31M61,
+  kFp64M31,
 };
+
+/// The fields that transforms are done in: GF(M^2) for two Mersenne primes, and complex numbers.
+enum class FieldKind { kM31, kM61, kFp32, kFp64 };
+
+constexpr bool is_floating(FieldKind field) { return field >= FieldKind::kFp32; }
+
+/// A type's fields, in the order of FieldKind. Together they determine a product.
+std::vector<FieldKind> fields_of(TransformType type);
+
+/// Every type but the exact one.
+std::vector<TransformType> all_transform_types();
 
 /// A type and a length in words. The exact type has length 0.
 struct Transform {

@@ -1,11 +1,11 @@
 add_library(lehmer_gpu STATIC
   blueprint.cpp carry_step.cpp column_pass.cpp cost_model.cpp data_layout.cpp float_ring.cpp global_tile.cpp gpu_backend.cpp gpu_engine.cpp
-  integer.cpp middle_pass.cpp pacer.cpp packets.cpp pass.cpp plan.cpp planner.cpp row_pass.cpp status.cpp
+  integer.cpp middle_pass.cpp modular_ring.cpp pacer.cpp packets.cpp pass.cpp plan.cpp planner.cpp row_pass.cpp status.cpp
   tables.cpp tile.cpp tile_layout.cpp)
 target_link_libraries(lehmer_gpu PUBLIC lehmer_engine lehmer_kernel)
 
 # Tracing a butterfly takes microseconds however it is compiled; optimising it takes minutes.
-set_source_files_properties(float_ring.cpp PROPERTIES COMPILE_OPTIONS "-O1;-fno-inline-functions-called-once")
+set_source_files_properties(float_ring.cpp modular_ring.cpp PROPERTIES COMPILE_OPTIONS "-O1;-fno-inline-functions-called-once")
 
 add_executable(plan_speed EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/plan_speed.cpp)
 target_link_libraries(plan_speed PRIVATE lehmer_gpu)

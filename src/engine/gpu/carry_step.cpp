@@ -32,12 +32,13 @@ double carry_range_log2(std::uint32_t limbs) { return 31.0 * limbs - 0.02; }
 
 }  // namespace
 
-std::uint32_t carry_limbs(TransformType /*type*/, arith::WordLayout words) {
-  // Weighted words have the mean square 0.18 4^b, for b bits per word. A coefficient sums n / 2
-  // doubled products of them, and its carry is smaller by 2^b or more.
-  const double deviation = 0.255 * std::sqrt(words.length) * std::exp2(words.bits_per_word());
+std::uint32_t carry_limbs(TransformType type, arith::WordLayout words) {
+  // A carry is smaller than its weighted coefficient by 2^b or more, for b bits per word. Without
+  // floating point only the unweighted one can be watched, against the smallest word.
+  const double margin_log2 = std::log2(9) + (is_floating(fields_of(type).back()) ? 0 : 1);
+  const double largest_log2 = words.coefficient_deviation_log2() - words.bits_per_word() + margin_log2;
   std::uint32_t limbs = 1;
-  while (std::log2(9 * deviation) > carry_range_log2(limbs)) {
+  while (largest_log2 > carry_range_log2(limbs)) {
     ++limbs;
   }
   return limbs;
@@ -76,8 +77,8 @@ ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::Raw
     for (std::size_t i = 0; i < job.rings.size(); ++i) {
       const Ring& ring = *job.rings[i];
       item_weights_.at(half).push_back(
-          ring.item_weight(ring.load(tables, word.plus(sizes.weights[i].by_column), {}),
-                           ring.load(tables, row.plus(sizes.weights[i].by_row), {}),
+          ring.item_weight(ring.load(tables, word.plus(sizes.weights[i].by_column), Tightness::kExact, {}),
+                           ring.load(tables, row.plus(sizes.weights[i].by_row), Tightness::kExact, {}),
                            phases_.at(half) < column_phase));
     }
   }
@@ -107,19 +108,23 @@ Width ItemWords::width(std::uint32_t word) const {
           sizes_->carry_limbs};
 }
 
-Words ItemWords::lift(const std::vector<Elements>& images, std::uint32_t scale,
-                      Watch& watch) const {
-  const Lifting lifting{scale, job_->words.bits_per_word() + carry_range_log2(sizes_->carry_limbs),
-                        job_->words.small_width() + 1 + sizes_->carry_limbs * Integer::kLimbBits};
+Words ItemWords::lift(const std::vector<Elements>& images, bool of_product, Watch& watch) const {
+  const std::uint32_t small = job_->words.small_width();
+  const double carry_range = carry_range_log2(sizes_->carry_limbs);
+  Lifting lifting{.scale = of_product ? job_->plan.product_scale() : job_->plan.columns.length(),
+                  .of_product = of_product,
+                  .range_log2 = job_->words.bits_per_word() + carry_range,
+                  .unweighted_range_log2 = small + carry_range,
+                  .bits = small + 1 + sizes_->carry_limbs * Integer::kLimbBits};
   Words coefficients;
   for (std::uint32_t word = 0; word < 2 * sizes_->pairs; ++word) {
-    Congruence known;
+    MixedRadix known;
     for (std::size_t ring = 0; ring < images.size(); ++ring) {
       const Element& pair = images[ring][word / 2];
-      job_->rings[ring]->lift(word % 2 == 0 ? pair.re : pair.im, weight(ring, word), lifting, known,
-                              watch);
+      lifting.is_last = ring + 1 == images.size();
+      job_->rings[ring]->lift(word % 2 == 0 ? pair.re : pair.im, weight(ring, word), lifting, known, watch);
     }
-    coefficients.push_back(known.value);
+    coefficients.push_back(known.value((lifting.bits + Integer::kLimbBits - 1) / Integer::kLimbBits));
   }
   return coefficients;
 }

@@ -38,9 +38,8 @@ class ItemWords {
   ItemWords(const Job& job, const CarryTables& sizes, const kernel::RawArray& tables,
             const U32& column, const kernel::Index& row, const U32& hidden_zero);
 
-  /// The coefficients whose weighted images, times `scale`, are given for each ring.
-  [[nodiscard]] Words lift(const std::vector<Elements>& images, std::uint32_t scale,
-                           Watch& watch) const;
+  /// The coefficients, from each ring's inverse transform of a product or of a register at rest.
+  [[nodiscard]] Words lift(const std::vector<Elements>& images, bool of_product, Watch& watch) const;
   [[nodiscard]] Elements weigh(std::size_t ring, const Words& words) const;
 
   /// Turns coefficients into words, and returns each pair's carry.

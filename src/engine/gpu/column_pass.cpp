@@ -84,7 +84,7 @@ class ColumnKernel {
   void trace() {
     switch (work_) {
       case ColumnWork::kRead:
-        inverse(plan().columns.length(), [this](Round& round) { store_words(round); });
+        inverse( [this](Round& round) { store_words(round); });
         break;
       case ColumnWork::kWrite:
         start_rounds();
@@ -92,7 +92,7 @@ class ColumnKernel {
         forward();
         break;
       case ColumnWork::kCarryOut:
-        inverse(plan().product_scale(), [this](Round& round) { send_all(round); });
+        inverse( [this](Round& round) { send_all(round); });
         break;
       case ColumnWork::kCarryIn:
         start_rounds();
@@ -100,7 +100,7 @@ class ColumnKernel {
         forward();
         break;
       case ColumnWork::kCarry:
-        inverse(plan().product_scale(), [this](Round& round) { send_edge(round); });
+        inverse( [this](Round& round) { send_edge(round); });
         group_->when(task_ == 0U, [this] { end_first_task(); });
         group_->when(task_ != 0U, [this] {
           guard_first_tile();
@@ -140,7 +140,7 @@ class ColumnKernel {
   }
 
   /// Takes the tile to coefficients, checks them, and hands each round on.
-  void inverse(std::uint32_t scale, const std::function<void(Round&)>& next) {
+  void inverse( const std::function<void(Round&)>& next) {
     std::vector<std::vector<Elements>> images(tiles_.front().layout().rounds(0));
     Watch watch;
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
@@ -154,7 +154,7 @@ class ColumnKernel {
         images[butterfly.round].push_back(std::move(values));
         if (ring + 1 == tiles_.size()) {
           Round& round = rounds_.emplace_back(Round{item_words(butterfly), butterfly});
-          round.words = round.item.lift(images[butterfly.round], scale, watch);
+          round.words = round.item.lift(images[butterfly.round], work_ != ColumnWork::kRead, watch);
           for (Largest* largest : {&watch.round_off, &watch.range}) {
             *largest = {group_->pin(largest->positive), group_->pin(largest->negative)};
           }

@@ -8,104 +8,150 @@ namespace {
 
 using kernel::bit_cast;
 using kernel::convert;
+using kernel::F32;
 using kernel::F64;
+using kernel::Value;
 
-constexpr std::uint32_t kSignBit = 1U << 31U;
-constexpr std::uint32_t kFractionMask = (1U << 20U) - 1;  // In the high half of a double.
-constexpr std::uint32_t kRounderBits = 51;
-
-U32 high_half(const F64& x) { return kernel::high_half(bit_cast<std::uint64_t>(x)); }
-U32 low_half(const F64& x) { return kernel::low_half(bit_cast<std::uint64_t>(x)); }
-F64 with_high_half(const F64& x, const U32& high) {
-  return bit_cast<double>(join(high, low_half(x)));
+// The 32 bits of a number that hold its sign and exponent.
+U32 top_bits(const F64& x) { return high_half(bit_cast<std::uint64_t>(x)); }
+U32 top_bits(const F32& x) { return bit_cast<std::uint32_t>(x); }
+F64 with_top_bits(const F64& x, const U32& bits) {
+  return bit_cast<double>(join(bits, low_half(bit_cast<std::uint64_t>(x))));
 }
+F32 with_top_bits(const F32& /*x*/, const U32& bits) { return bit_cast<float>(bits); }
 
-/// x times the power of two that brings it into [floor, 2 floor): one integer operation.
-F64 in_octave(const F64& x, double floor, const U32& hidden_zero) {
-  // An instruction takes only one literal, so the other has to come in a register.
-  return with_high_half(x, (high_half(x) & kFractionMask) | (high_half(floor) + hidden_zero));
-}
+template <class Scalar>
+struct FloatForm {
+  using Field = arith::FloatField<Scalar>;
+  using Real = Value<Scalar>;
+  using Stored = Scalar;
+  using Exact = typename Field::Exact;
 
-struct Fp64Form {
-  using Field = arith::Fp64;
-  using Real = F64;
-  using Stored = double;
+  /// The square of a transform of 50-bit words would overflow a float, so products are scaled down.
+  static constexpr Exact kProductGain = sizeof(Scalar) == 4 ? 0x1p-30 : 1;
 
-  static constexpr bool has_radix(int /*radix*/) { return true; }
-  static Lane wrap(const F64& x) { return {x.operand()}; }
-  static F64 unwrap(const Lane& lane) { return F64{lane.operand}; }
-  static F64 loaded(const F64& x) { return x; }
-  static F64 storable(const F64& x) { return x; }
-  /// The same table serves both factors and the product.
-  static Field::Exact twist_scale(std::uint32_t divisor, Direction /*direction*/) {
-    return 1 / std::cbrt(Field::Exact{1} * divisor);
+  static constexpr bool has_radix(int radix) {
+    return sizeof(Scalar) == 8 || static_cast<std::uint32_t>(radix) <= kLargestModularRadix;
   }
-  static double entry(Field::Exact x) { return static_cast<double>(x); }
-  static F64 negate_if(const Bool& condition, const F64& x) {
+  static Lane wrap(const Real& x) { return {x.operand()}; }
+  static Real unwrap(const Lane& lane) { return Real{lane.operand}; }
+  static Real loaded(const Real& x, Tightness /*tightness*/) { return x; }
+  static Real storable(const Real& x, Tightness /*tightness*/) { return x; }
+  /// The same table serves both factors and the product.
+  static Exact twist_scale(std::uint32_t divisor, Direction /*direction*/) { return std::cbrt(kProductGain / divisor); }
+  static Scalar entry(Exact x) { return static_cast<Scalar>(x); }
+  static Real negate_if(const Bool& condition, const Real& x) {
     if (condition.is_literal()) {
       return condition.literal() ? -x : x;
     }
-    return with_high_half(x, high_half(x) ^ select(condition, U32{kSignBit}, U32{0}));
+    return with_top_bits(x, top_bits(x) ^ select(condition, U32{1U << 31U}, U32{0}));
   }
 };
 
-/// A weight is held as {itself, its inverse}. All lie within one octave, and neighbouring phases
-/// differ by far more than an ulp, so setting the exponent of a product undoes any wrap of phases.
-class Fp64Ring final : public RingOf<Fp64Form> {
+/// A weight is held as {itself, its inverse}. In a tuple of rings this one comes last, and tells
+/// how many times the product of the moduli fits in a coefficient.
+template <class Scalar>
+class FloatRing final : public RingOf<FloatForm<Scalar>> {
+  using Form = FloatForm<Scalar>;
+  using Field = typename Form::Field;
+  using Real = typename Form::Real;
+  using Exact = typename Form::Exact;
+
+  /// All weights lie in one octave. In doubles those of neighbouring phases differ by far more than
+  /// an ulp, so setting the exponent of a product undoes any wrap of phases, with no test.
+  static constexpr bool kSetsOctave = sizeof(Scalar) == 8;
+  static constexpr int kRounderBits = std::numeric_limits<Scalar>::digits - 2;
+
  public:
-  [[nodiscard]] std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases,
-                                                   std::uint32_t length,
-                                                   bool by_column) const override {
-    std::vector<double> entries;
+  [[nodiscard]] std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases, std::uint32_t length, bool by_column) const override {
+    std::vector<Scalar> entries;
     for (const std::uint32_t phase : phases) {
-      // The inverse weight of word 0 is the only one at the open end of the octave.
+      // The inverse weight of word 0 is the only one at the open end of its octave.
       const Exact weight = Field::weight(phase, length);
-      const double inverse =
-          phase == 0 && by_column ? std::nextafter(1.0, 0.0) : Fp64Form::entry(1 / weight);
-      entries.insert(entries.end(), {Fp64Form::entry(weight), inverse});
+      const bool at_end = kSetsOctave && phase == 0 && by_column;
+      entries.insert(entries.end(), {Form::entry(weight), at_end ? std::nextafter(Scalar{1}, Scalar{0}) : Form::entry(1 / weight)});
     }
-    return as_words(entries);
+    return this->as_words(entries);
   }
 
-  [[nodiscard]] Element item_weight(const Element& a, const Element& b,
-                                    const Bool& /*wrapped*/) const override {
-    return wrap({unwrap(a).re * unwrap(b).re, unwrap(a).im * unwrap(b).im});
+  [[nodiscard]] Element item_weight(const Element& a, const Element& b, const Bool& wrapped) const override {
+    const auto product = [&](const Lane& x, const Lane& y, Scalar if_wrapped) {
+      const Real plain = Form::unwrap(x) * Form::unwrap(y);
+      return Form::wrap(kSetsOctave ? plain : select(wrapped, plain * if_wrapped, plain));
+    };
+    return {product(a.re, b.re, 0.5), product(a.im, b.im, 2)};
   }
 
   [[nodiscard]] Lane weigh(const Integer& word, const WordWeight& weight) const override {
-    const F64 value = word.size() == 1 ? convert<double>(convert<std::int32_t>(word.limb(0)))
-                                       : convert<double>(convert<std::int64_t>(word.two_limbs(0)));
-    const F64 step = Fp64Form::entry(Field::weight(weight.step_phase, weight.length));
-    return Fp64Form::wrap(value * in_octave(unwrap(weight.item).re * step, 1, weight.hidden_zero));
+    const Real value = word.size() == 1 ? convert<Scalar>(convert<std::int32_t>(word.limb(0)))
+                                        : convert<Scalar>(convert<std::int64_t>(word.two_limbs(0)));
+    return Form::wrap(value * word_weight(weight, Direction::kForward, 1));
   }
 
-  void lift(const Lane& lane, const WordWeight& weight, const Lifting& lifting, Congruence& known,
-            Watch& watch) const override {
-    const std::uint32_t scale = 1U << std::countr_zero(lifting.scale);
-    const F64 value = scale == lifting.scale
-                          ? Fp64Form::unwrap(lane)
-                          : Fp64Form::unwrap(lane) * (static_cast<double>(scale) / lifting.scale);
-    const F64 step = Fp64Form::entry(1 / Field::weight(weight.step_phase, weight.length));
-    const auto rounded = arith::round_product<double>(
-        value, in_octave(unwrap(weight.item).im * step, 0.5 / scale, weight.hidden_zero));
+  void lift(const Lane& lane, const WordWeight& weight, const Lifting& lifting, MixedRadix& known, Watch& watch) const override {
+    // The powers of two in the scale and in the moduli cost nothing inside the weight.
+    const std::uint32_t twos = 1U << std::countr_zero(lifting.scale);
+    const Exact scale = std::ldexp(twos * (lifting.of_product ? Form::kProductGain : 1), known.modulus_log2());
+    const Real value = twos == lifting.scale ? Form::unwrap(lane) : Form::unwrap(lane) * Form::entry(Exact{1} * twos / lifting.scale);
+    const Real unweight = word_weight(weight, Direction::kInverse, 1 / scale);
+    const auto rounded = known.digits.empty() ? arith::round_product<Scalar>(value, unweight)
+                                              : arith::round_product<Scalar>(less_known(value * unweight, known), Real{1});
 
-    watch.round_off.see(high_half(rounded.error));
-    watch.range.see(high_half(value));
-    watch.range_limit =
-        high_half(std::exp2(std::min(lifting.range_log2, kRounderBits - 0.01)) * scale).literal();
+    const double range_log2 = std::min(lifting.range_log2 - known.modulus_log2(), kRounderBits - 0.01);
+    watch.round_off.see(top_bits(rounded.error));
+    watch.range.see(top_bits(value));
+    watch.range_limit = top_bits(Real{Form::entry(std::exp2(range_log2) * scale)}).literal();
 
-    const U32 rounder = lifting.bits <= kRounderBits ? U32{} : high_half(arith::kRounder<double>);
-    known.value = Integer{{low_half(rounded.biased), high_half(rounded.biased) - rounder}};
+    const U32 rounder = top_bits(Real{arith::kRounder<Scalar>});
+    if constexpr (sizeof(Scalar) == 4) {
+      known.digits.push_back({Integer{{top_bits(rounded.biased) - rounder}}});
+    } else {
+      const bool rounder_unseen = known.digits.empty() && lifting.bits <= kRounderBits;
+      known.digits.push_back({Integer{{low_half(bit_cast<std::uint64_t>(rounded.biased)),
+                                       top_bits(rounded.biased) - (rounder_unseen ? U32{} : rounder)}}});
+    }
+  }
+
+  [[nodiscard]] double round_off(std::uint32_t key) const override {
+    const double error = with_top_bits(Real{0}, key).literal();
+    return error < 0.5 ? error : 0.5;
+  }
+
+ private:
+  /// The weight or its inverse, times a power of two.
+  static Real word_weight(const WordWeight& weight, Direction direction, Exact factor) {
+    const bool forward = direction == Direction::kForward;
+    const Real item = Form::unwrap(forward ? weight.item.re : weight.item.im);
+    const Exact step = std::pow(Field::weight(weight.step_phase, weight.length), forward ? 1 : -1);
+    if constexpr (kSetsOctave) {
+      // An instruction takes only one literal, so the exponent has to come in a register.
+      constexpr std::uint32_t kFractionMask = (1U << 20U) - 1;
+      const Real product = item * Form::entry(step);
+      const U32 exponent = top_bits(Real{Form::entry(forward ? factor : factor / 2)}) + weight.hidden_zero;
+      return with_top_bits(product, (top_bits(product) & kFractionMask) | exponent);
+    } else {
+      const Exact plain = step * factor;
+      return item * select(weight.wraps, Real{Form::entry(forward ? plain / 2 : plain * 2)}, Real{Form::entry(plain)});
+    }
+  }
+
+  /// (coefficient - known) / moduli, from the coefficient over 2^modulus_log2. Of what is known, only
+  /// the top limb of the last digit is large enough to matter.
+  static Real less_known(const Real& quotient, const MixedRadix& known) {
+    Exact correction = 1;
+    for (const MixedRadix::Digit& digit : known.digits) {
+      correction /= 1 - std::ldexp(Exact{1}, -digit.modulus_log2);
+    }
+    const auto& [value, bits] = known.digits.back();
+    const Real top = convert<Scalar>(convert<std::int32_t>(value.limb(value.size() - 1)));
+    const int below_top = static_cast<int>((value.size() - 1) * Integer::kLimbBits);
+    return fma(quotient, Real{Form::entry(correction)}, top * Form::entry(-std::ldexp(correction, below_top - bits)));
   }
 };
 
 }  // namespace
 
-std::shared_ptr<const Ring> make_fp64_ring() { return std::make_shared<Fp64Ring>(); }
-
-double round_off_from_key(std::uint32_t key) {
-  const auto error = std::bit_cast<double>(std::uint64_t{key} << 32U);
-  return error < 0.5 ? error : 0.5;
-}
+std::shared_ptr<const Ring> make_fp32_ring() { return std::make_shared<FloatRing<float>>(); }
+std::shared_ptr<const Ring> make_fp64_ring() { return std::make_shared<FloatRing<double>>(); }
 
 }  // namespace lehmer::gpu

@@ -8,7 +8,7 @@ std::vector<Elements> GlobalTile::load(std::size_t stage) const {
     Elements& values = rounds.emplace_back();
     for (std::uint32_t j = 0; j < tile_->layout().radix(stage); ++j) {
       const GlobalAccess access = map_(butterfly, j);
-      values.push_back(tile_->ring().load(data_, access.index, {.keep = access.keep}));
+      values.push_back(tile_->ring().load(data_, access.index, Tightness::kReduced, {.keep = access.keep}));
     }
   }
   return rounds;
@@ -17,7 +17,7 @@ std::vector<Elements> GlobalTile::load(std::size_t stage) const {
 void GlobalTile::store(const Butterfly& butterfly, const Elements& values) const {
   for (std::uint32_t j = 0; j < values.size(); ++j) {
     const GlobalAccess access = map_(butterfly, j);
-    tile_->ring().store(data_, access.index, values[j], {.keep = access.keep});
+    tile_->ring().store(data_, access.index, values[j], Tightness::kReduced, {.keep = access.keep});
   }
 }
 
@@ -25,13 +25,13 @@ void GlobalTile::start_inverse(const std::vector<Elements>& rounds) const {
   tile_->for_each(tile_->layout().last_stage(), [&](const Butterfly& butterfly) {
     Elements values = rounds[butterfly.round];
     tile_->ring().dft(values, Direction::kInverse);
-    tile_->write(butterfly, values);
+    tile_->write(butterfly, values, Direction::kInverse);
   });
 }
 
 void GlobalTile::finish_forward() const {
   tile_->for_each(tile_->layout().last_stage(), [this](const Butterfly& butterfly) {
-    Elements values = tile_->read(butterfly);
+    Elements values = tile_->read(butterfly, Direction::kForward);
     tile_->ring().dft(values, Direction::kForward);
     store(butterfly, values);
   });

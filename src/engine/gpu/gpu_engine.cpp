@@ -12,7 +12,7 @@ namespace {
 
 /// Squarings in one prepared batch. It divides every Gerbicz block, and hides the gap between two.
 constexpr std::uint64_t kBatchSquarings = 50;
-/// Words at each end of a register that decide its low 64 bits.
+/// Words on each side of a bit that decide the 64 bits from there.
 constexpr std::size_t kEdgeWords = 32;
 
 template <class Body>
@@ -167,7 +167,7 @@ void GpuEngine::square(Register target, std::uint64_t count) {
 
 void GpuEngine::lucas_lehmer(Register target, std::uint64_t count, std::uint32_t shift) {
   or_lost([&] {
-    device_->fill(*status_, offsetof(StatusWords, shift), sizeof shift, shift);
+    device_->fill(*status_, offsetof(StatusWords, shifts), sizeof(StatusWords::shifts), shift);
     repeat(target, count, true);
   });
 }
@@ -224,7 +224,11 @@ void GpuEngine::verify_transfer(std::span<const std::byte> words) {
 template <class Word>
 std::vector<Word> GpuEngine::read_words(std::size_t first, std::size_t count) {
   std::vector<Word> words(count);
-  device_->read(*words_, first * sizeof(Word), std::as_writable_bytes(std::span{words}));
+  const std::size_t before_end = std::min<std::size_t>(count, job().words.length - first);
+  device_->read(*words_, first * sizeof(Word), std::as_writable_bytes(std::span{words}.first(before_end)));
+  if (before_end < count) {
+    device_->read(*words_, 0, std::as_writable_bytes(std::span{words}.subspan(before_end)));
+  }
   return words;
 }
 
@@ -254,14 +258,14 @@ mpz_class GpuEngine::get(Register source) {
   });
 }
 
-std::uint64_t GpuEngine::res64(Register source) {
+std::uint64_t GpuEngine::unshifted_res64(Register source, std::uint32_t shift) {
   const auto low = with_word_type([&]<class Word>(Word) {
+    const std::size_t length = job().words.length;
+    const std::size_t first = job().words.word_of(shift);
     start_transfer(blueprint_->read, source);
-    return pack_low64<Word>(read_words<Word>(0, kEdgeWords),
-                            read_words<Word>(job().words.length - kEdgeWords, kEdgeWords),
-                            job().words);
+    return pack_low64<Word>(read_words<Word>(first, kEdgeWords), read_words<Word>((first + length - kEdgeWords) % length, kEdgeWords), job().words, shift);
   });
-  return low ? *low : Engine::res64(source);
+  return low ? *low : Engine::unshifted_res64(source, shift);
 }
 
 void GpuEngine::reset_status() { device_->fill(*status_, 0, sizeof(StatusWords), 0); }
@@ -280,8 +284,8 @@ Health GpuEngine::check() {
       device_->fill(*packets_, 0, packets_->bytes(),
                     static_cast<std::uint32_t>(PacketRegion::kEmpty));
     }
-    return Health{round_off_from_key(status.round_off), (status.faults & kFaultOutOfRange) != 0,
-                  std::exchange(transfer_damaged_, false) || (status.faults & kFaultDamaged) != 0};
+    return Health{job().rings.back()->round_off(status.round_off), (status.faults & kFaultOutOfRange) != 0,
+                  std::exchange(transfer_damaged_, false) || (status.faults & ~kFaultOutOfRange) != 0 || status.seal != seal_of(status.subtrahend_column, status.subtrahend_place)};
   });
 }
 

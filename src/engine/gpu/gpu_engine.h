@@ -22,7 +22,8 @@ class GpuEngine final : public Engine {
 
   void set(Register target, const mpz_class& value) override;
   mpz_class get(Register source) override;
-  std::uint64_t res64(Register source) override;
+  std::uint64_t res64(Register source) override { return unshifted_res64(source, 0); }
+  std::uint64_t unshifted_res64(Register source, std::uint32_t shift) override;
   void copy(Register target, Register source) override;
   void square(Register target, std::uint64_t count) override;
   void lucas_lehmer(Register target, std::uint64_t count, std::uint32_t shift) override;

@@ -67,21 +67,61 @@ Integer Integer::from_lanes(std::span<const I32> lanes) {
   return Integer{std::move(limbs)};
 }
 
-Integer operator+(const Integer& a, const Integer& b) {
+namespace {
+
+Integer add_or_subtract(const Integer& a, const Integer& b, bool subtract) {
+  const auto join_with = [subtract](const auto& x, const auto& y) { return subtract ? x - y : x + y; };
+  const auto wrapped = [subtract](const U64& before, const U64& after) { return subtract ? before < after : after < before; };
   const std::uint32_t size = std::max(a.size(), b.size());
   std::vector<U32> limbs;
   U32 carry;
   for (std::uint32_t i = 0; i + 1 < size; i += 2) {
     const U64 left = a.two_limbs(i);
-    const U64 partial = left + b.two_limbs(i);
-    const U64 sum = partial + convert<std::uint64_t>(carry);
+    const U64 partial = join_with(left, b.two_limbs(i));
+    const U64 sum = join_with(partial, convert<std::uint64_t>(carry));
     limbs.insert(limbs.end(), {low_half(sum), high_half(sum)});
-    carry = convert<std::uint32_t>(i == 0 ? partial < left : (partial < left) | (sum < partial));
+    carry = convert<std::uint32_t>(i == 0 ? wrapped(left, partial) : wrapped(left, partial) | wrapped(partial, sum));
   }
   if (size % 2 != 0) {
-    limbs.push_back(a.limb(size - 1) + b.limb(size - 1) + carry);
+    limbs.push_back(join_with(join_with(a.limb(size - 1), b.limb(size - 1)), carry));
   }
   return Integer{std::move(limbs)};
+}
+
+/// value 2^count, in `size` limbs. The count is not a multiple of a limb.
+Integer shifted_left(const Integer& value, std::uint32_t count, std::uint32_t size) {
+  const std::uint32_t part = count % kLimbBits;
+  std::vector<U32> limbs(count / kLimbBits);
+  limbs.push_back(value.limb(0) << part);
+  for (std::uint32_t i = 0; limbs.size() < size; ++i) {
+    limbs.push_back(window(value, i, kLimbBits - part, kLimbBits - part));
+  }
+  limbs.resize(size);
+  return Integer{std::move(limbs)};
+}
+
+}  // namespace
+
+Integer operator+(const Integer& a, const Integer& b) { return add_or_subtract(a, b, false); }
+
+int MixedRadix::modulus_log2() const {
+  int bits = 0;
+  for (const Digit& digit : digits) {
+    bits += digit.modulus_log2;
+  }
+  return bits;
+}
+
+Integer MixedRadix::value(std::uint32_t limbs) const {
+  Integer number = digits.back().value;
+  for (std::size_t i = digits.size() - 1; i-- > 0;) {
+    const auto bits = static_cast<std::uint32_t>(digits[i].modulus_log2);
+    const std::uint32_t size = std::min(limbs, number.size() + bits / kLimbBits + 1);
+    // The digit and the number each leave a bit spare, so their difference fits.
+    const Integer low = add_or_subtract(digits[i].value, number, true);
+    number = shifted_left(number, bits, size) + low.resized(size);
+  }
+  return number;
 }
 
 Integer select(const Bool& condition, const Integer& yes, const Integer& no) {

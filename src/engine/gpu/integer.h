@@ -45,6 +45,20 @@ Integer operator+(const Integer& a, const Integer& b);
 
 Integer select(const Bool& condition, const Integer& yes, const Integer& no);
 
+/// digits[0] + M0 (digits[1] + M1 (...)), for Mersenne primes M0, M1...: what the Chinese remainder
+/// theorem makes of a number's images in several rings.
+struct MixedRadix {
+  struct Digit {
+    Integer value;
+    int modulus_log2 = 0;  ///< Of one more than the modulus. The last digit needs none.
+  };
+  std::vector<Digit> digits;
+
+  [[nodiscard]] int modulus_log2() const;
+  /// The number, in at most this many limbs.
+  [[nodiscard]] Integer value(std::uint32_t limbs) const;
+};
+
 /// The width of one word.
 struct Width {
   U32 bits;                   ///< `small`, or one more.

@@ -1,15 +1,23 @@
 #include "engine/gpu/pass.h"
 
+#include <algorithm>
 #include <numeric>
 #include <stdexcept>
 
 namespace lehmer::gpu {
 
+std::shared_ptr<const Ring> make_ring(FieldKind field) {
+  constexpr std::array kMakers{make_m31_ring, make_m61_ring, make_fp32_ring, make_fp64_ring};
+  return kMakers.at(static_cast<std::size_t>(field))();
+}
+
 Job make_job(const Plan& plan, std::uint32_t exponent) {
   if (std::gcd(exponent, plan.transform().length) != 1) {
     throw std::invalid_argument{"The weights need an exponent that is coprime to the length."};
   }
-  return {plan, {make_fp64_ring()}, {exponent, plan.transform().length}};
+  Job job{plan, {}, {exponent, plan.transform().length}};
+  std::ranges::transform(fields_of(plan.type), std::back_inserter(job.rings), make_ring);
+  return job;
 }
 
 TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan& pass, bool hot,

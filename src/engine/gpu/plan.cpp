@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "engine/failure.h"
+#include "engine/length_limits.h"
 
 namespace lehmer::gpu {
 namespace {
@@ -95,6 +96,11 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
   if (std::uint64_t{columns.length()} * rows.length() >
       kMostPairs / (plan.middle ? plan.middle->length() : 1)) {
     return "it is too long";
+  }
+  if (plan.type != TransformType::kFp64 &&
+      (plan.interleaved_pairs != 0 || !has_roots(plan.transform()) ||
+       std::max({std::ranges::max(columns.radices), std::ranges::max(rows.radices), plan.middle ? std::ranges::max(plan.middle->radices) : 0}) > kLargestModularRadix)) {
+    return "its rings lack the roots, the radices or the symmetry";
   }
   if (rows.lines != 2) {
     return "a tile of rows holds one row and its partner";

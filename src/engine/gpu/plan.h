@@ -13,8 +13,11 @@
 namespace lehmer::gpu {
 
 /// The lengths of the transforms that an item does in its registers.
-inline constexpr std::array<std::uint32_t, 20> kRadices{2,  3,  4,  5,  6,  7,  8,  9,  10, 12,
+inline constexpr std::array<std::uint32_t, 21> kRadices{2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12,
                                                         14, 15, 16, 18, 20, 21, 24, 25, 28, 32};
+
+/// With residues a larger radix saves no products, and only makes kernels slow to build.
+inline constexpr std::uint32_t kLargestModularRadix = 12;
 
 /// One pass over the data: each group transforms a tile of `lines` sequences in local memory.
 struct PassPlan {

@@ -7,16 +7,27 @@
 
 #include "arith/dft.h"
 #include "engine/gpu/integer.h"
+#include "engine/transform.h"
 #include "kernel/array.h"
 
 namespace lehmer::gpu {
 
 using arith::Direction;
 
+__extension__ using Bound = __int128;
+
 /// A traced real number of some ring, which alone knows what it holds.
 struct Lane {
   kernel::Operand operand;
-  std::uint64_t bound = 0;
+  Bound lowest = 0;
+  Bound highest = 0;
+};
+
+/// How far a residue in memory has been reduced. Its writer and its reader must agree.
+enum class Tightness : std::uint8_t {
+  kExact,    ///< A table entry.
+  kReduced,  ///< As after a product; right for values that are added next.
+  kLoose,    ///< As after a sum; right for values that are multiplied next.
 };
 
 using Element = arith::Complex<Lane>;
@@ -46,8 +57,12 @@ struct WordWeight {
 /// What the carry step asks of a coefficient.
 struct Lifting {
   std::uint32_t scale;  ///< The transforms have multiplied it by this.
-  double range_log2;    ///< Of the largest weighted value that the carry step can take.
+  bool of_product;      ///< It comes from the row pass, or is scaled as if it did.
+  /// Of the largest value that the carry step can take, with its weight and without.
+  double range_log2;
+  double unweighted_range_log2;
   std::uint32_t bits;   ///< Only these low bits of the result are used.
+  bool is_last = true;  ///< No other ring follows, so this one does the checks.
 };
 
 /// The largest magnitude among floating-point numbers, from their high 32 bits. Unlike their own
@@ -67,15 +82,9 @@ struct Largest {
 
 /// What an item has seen of its coefficients.
 struct Watch {
-  Largest round_off;  ///< Of the errors, as the high half of a double.
+  Largest round_off;  ///< Of the errors, as Ring::round_off reads them.
   Largest range;      ///< Of the values, in a form that only the ring can compare.
   std::uint32_t range_limit = 0;
-};
-
-/// A coefficient as far as the rings before this one determine it.
-struct Congruence {
-  Integer value;
-  std::vector<std::uint64_t> moduli;
 };
 
 /// The arithmetic of one ring on traced values, with its type erased, so that each schedule is
@@ -105,9 +114,9 @@ class Ring {
                                                            bool by_column) const = 0;
 
   [[nodiscard]] virtual Element load(const kernel::RawArray& array, const kernel::Index& index,
-                                     const kernel::Caching& caching) const = 0;
+                                     Tightness tightness, const kernel::Caching& caching ) const  = 0 ;
   virtual void store(const kernel::RawArray& array, const kernel::Index& index,
-                     const Element& value, const kernel::Caching& caching) const = 0;
+                     const Element& value, Tightness tightness, const kernel::Caching& caching ) const  = 0 ;
 
   [[nodiscard]] virtual Element multiply(const Element& a, const Element& b) const = 0;
   [[nodiscard]] virtual Element conjugate_if(const Bool& condition, const Element& a) const = 0;
@@ -126,16 +135,19 @@ class Ring {
   [[nodiscard]] virtual Element item_weight(const Element& a, const Element& b,
                                             const Bool& wrapped) const = 0;
   [[nodiscard]] virtual Lane weigh(const Integer& word, const WordWeight& weight) const = 0;
-  /// Unweights this ring's image of a coefficient, and refines `known` with it.
+  /// Unweights this ring's image of a coefficient, and adds a digit to `known`.
   virtual void lift(const Lane& value, const WordWeight& weight, const Lifting& lifting,
-                    Congruence& known, Watch& watch) const = 0;
+                    MixedRadix& known, Watch& watch) const = 0;
+  /// The error that Watch::round_off stands for; at most 0.5.
+  [[nodiscard]] virtual double round_off(std::uint32_t key) const = 0;
 };
 
 using Rings = std::vector<std::shared_ptr<const Ring>>;
 
+std::shared_ptr<const Ring> make_m31_ring();
+std::shared_ptr<const Ring> make_m61_ring();
+std::shared_ptr<const Ring> make_fp32_ring();
 std::shared_ptr<const Ring> make_fp64_ring();
-
-/// The error that Watch::round_off stands for; at most 0.5.
-double round_off_from_key(std::uint32_t key);
+std::shared_ptr<const Ring> make_ring(FieldKind field);
 
 }  // namespace lehmer::gpu

@@ -14,7 +14,7 @@ namespace lehmer::gpu {
 ///
 /// Form supplies Field, Real and Stored (a lane's type in memory), and turns values into each
 /// other: `wrap` and `unwrap` (Real and Lane), `loaded` and `storable` (Real and memory), `entry`
-/// (Exact to memory) `negate_if` and `twist_scale`. Its `has_radix` says which transforms exist.
+/// (Exact to memory) `negate_if` and `twist_scale`. Its `has_radix` says which transforms exist, and `kProductGain` what else the row pass scales a product by.
 template <class Form>
 class RingOf : public Ring {
  public:
@@ -54,16 +54,16 @@ class RingOf : public Ring {
   }
 
   [[nodiscard]] Element load(const kernel::RawArray& array, const kernel::Index& index,
-                             const kernel::Caching& caching) const final {
+                             Tightness tightness, const kernel::Caching& caching) const final {
     const auto lanes = kernel::In<Stored>{array}.template load<2>(index, caching);
-    return wrap({Form::loaded(lanes[0]), Form::loaded(lanes[1])});
+    return wrap({Form::loaded(lanes[0], tightness), Form::loaded(lanes[1], tightness)});
   }
 
   void store(const kernel::RawArray& array, const kernel::Index& index, const Element& value,
-             const kernel::Caching& caching) const final {
+             Tightness tightness, const kernel::Caching& caching) const final {
     const Complex z = unwrap(value);
     kernel::Array<Stored>{array}.template store<2>(
-        index, {Form::storable(z.re), Form::storable(z.im)}, caching);
+        index, {Form::storable(z.re, tightness), Form::storable(z.im, tightness)}, caching);
   }
 
   [[nodiscard]] Element multiply(const Element& a, const Element& b) const final {
@@ -79,7 +79,7 @@ class RingOf : public Ring {
     const Complex z = unwrap(b);
     const Complex term{Form::negate_if(subtract, z.re), Form::negate_if(subtract, z.im)};
     return wrap((unwrap(a) + term) *
-                Field::template constant<Real>(static_cast<Exact>(numerator) /
+                Field::template constant<Real>(Form::kProductGain * static_cast<Exact>(numerator) /
                                                static_cast<Exact>(denominator)));
   }
 

@@ -14,7 +14,7 @@ std::uint32_t unmirrored_part(const Ring& ring, std::uint32_t rows) {
 }
 
 PartnerLines last_stage_forward(const Tile& tile, const Butterfly& butterfly) {
-  PartnerLines lines{tile.read(butterfly, 0), tile.read(butterfly, 1)};
+  PartnerLines lines{tile.read(butterfly, Direction::kForward, 0), tile.read(butterfly, Direction::kForward, 1)};
   tile.ring().dft(lines.x, Direction::kForward);
   tile.ring().dft(lines.y, Direction::kForward);
   return lines;
@@ -23,8 +23,8 @@ PartnerLines last_stage_forward(const Tile& tile, const Butterfly& butterfly) {
 void last_stage_inverse(const Tile& tile, const Butterfly& butterfly, PartnerLines lines) {
   tile.ring().dft(lines.x, Direction::kInverse);
   tile.ring().dft(lines.y, Direction::kInverse);
-  tile.write(butterfly, lines.x, 0);
-  tile.write(butterfly, lines.y, 1);
+  tile.write(butterfly, lines.x, Direction::kInverse, 0);
+  tile.write(butterfly, lines.y, Direction::kInverse, 1);
 }
 
 Elements conjugate_partner(const Ring& ring, const Butterfly& butterfly, Elements values) {
@@ -62,7 +62,7 @@ RowPass::RowPass(const Job& job, std::size_t ring)
                  true,
                  job.plan.tabled,
                  Twist{task_frequencies(), job.plan.pair_count(),
-                       job.plan.pair_count() / job.plan.product_scale()},
+                       {job.plan.pair_count() / job.plan.product_scale(), true}},
                  tables_},
       row_roots_{tables_.add_roots(*transform_.ring, tasks(), job.plan.pair_count(),
                                    [this](std::uint32_t task) { return frequency(task, 0U); },
@@ -145,10 +145,9 @@ TracedKernel RowPass::combine() const {
     const U32 index = group.index() * group.size() + group.item();
     // The carry step expects the scale of a product.
     group.when(index < elements, [&] {
-      ring.store(data, index,
-                 ring.combine(ring.load(data, index, {}), ring.load(other, index, {}), subtract,
-                              plan.product_scale(), plan.columns.length()),
-                 {});
+      const auto load = [&](const RawArray& array) { return ring.load(array, index, Tightness::kReduced, {}); };
+      const Element sum = ring.combine(load(data), load(other), subtract, plan.product_scale(), plan.columns.length());
+      ring.store(data, index, sum, Tightness::kReduced, {});
     });
     if (briefs_) {
       status.brief(false, job_->words, plan.column_count());

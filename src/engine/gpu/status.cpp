@@ -14,7 +14,8 @@ constexpr std::uint32_t word_at(std::size_t offset) {
 constexpr std::uint32_t kRoundOff = word_at(offsetof(StatusWords, round_off));
 constexpr std::uint32_t kFaults = word_at(offsetof(StatusWords, faults));
 constexpr std::uint32_t kChecksum = word_at(offsetof(StatusWords, checksum));
-constexpr std::uint32_t kShift = word_at(offsetof(StatusWords, shift));
+constexpr std::uint32_t kSeal = word_at(offsetof(StatusWords, seal));
+constexpr std::uint32_t kShift = word_at(offsetof(StatusWords, shifts));
 constexpr std::uint32_t kBriefingVector = word_at(offsetof(StatusWords, known_round_off)) / 4;
 
 constexpr std::uint32_t kBitsPerPlace = 64;
@@ -36,10 +37,12 @@ void Status::brief(const Bool& lucas_lehmer, arith::WordLayout layout,
     const U32 word = convert<std::uint32_t>(scaled / p);
     const U32 bit = convert<std::uint32_t>(scaled % p) / layout.length;
     const U32 place = (word / (2 * columns) * 2U + word % 2U) * kBitsPerPlace + bit;
-    words_.store<4>(kBriefingVector,
-                    {words_[kRoundOff], select(words_[kFaults] == 0U, U32{kPatience}, U32{1}),
-                     select(lucas_lehmer, word / 2U % columns, U32{kNoColumn}), place});
-    words_.store(kShift, convert<std::uint32_t>(shift));
+    const U32 column = select(lucas_lehmer, word / 2U % columns, U32{kNoColumn});
+    const auto last = words_.load<4>(kBriefingVector);
+    report_fault((words_[kSeal] != seal_of(last[2], last[3])) | (words_[kShift] != words_[kShift + 1]), kFaultDamaged);
+    words_.store<4>(kBriefingVector, {words_[kRoundOff], select(words_[kFaults] == 0U, U32{kPatience}, U32{1}), column, place});
+    words_.store(kSeal, seal_of(column, place));
+    words_.store<2>(kShift / 2, {convert<std::uint32_t>(shift), convert<std::uint32_t>(shift)});
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "arith/word_layout.h"
@@ -13,13 +14,20 @@ struct StatusWords {
   std::uint32_t round_off;  ///< The largest Watch::round_off.
   std::uint32_t faults;
   std::uint32_t checksum;  ///< Of the words that the last transfer moved.
-  std::uint32_t shift;     ///< Of the Lucas-Lehmer step.
+  /// Damage to the subtrahend would leave no trace in the round-off, so its words are redundant.
+  std::uint32_t seal;
   // The briefing, which the carry step reads in one access and does not write.
   std::uint32_t known_round_off;
   std::uint32_t patience;
   std::uint32_t subtrahend_column;
   std::uint32_t subtrahend_place;
+  std::array<std::uint32_t, 2> shifts;  ///< The Lucas-Lehmer step's shift, twice.
 };
+
+template <class Int>
+Int seal_of(const Int& column, const Int& place) {
+  return column + place * 0x9e3779b1U;
+}
 
 inline constexpr std::uint32_t kFaultOutOfRange = 1;
 inline constexpr std::uint32_t kFaultDamaged = 2;

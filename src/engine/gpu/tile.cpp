@@ -10,6 +10,11 @@ namespace {
 /// first two: four reads serve sixteen values. Reading all is 10% slower on an H100.
 constexpr std::uint32_t kTwiddleSplit = 4;
 
+/// A forward stage ends with its twiddles, and an inverse one starts with them.
+Tightness between_stages(Direction direction) {
+  return direction == Direction::kForward ? Tightness::kReduced : Tightness::kLoose;
+}
+
 /// `function` of the item's butterfly in a later round. Where that is the first round's value plus
 /// a constant, it is traced so, and costs no arithmetic and no register.
 template <class Function>
@@ -49,7 +54,7 @@ TileTransform::TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan
           scale);
     };
     twist_high = add(layout.radix(0), layout.stride(0), {});
-    twist_low = add(layout.stride(0), 1, {twist->product_divisor, true});
+    twist_low = add(layout.stride(0), 1, twist->scale);
   }
 }
 
@@ -93,17 +98,17 @@ Index Tile::slot(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line
   return butterfly.address.plus(j * layout().pitch(butterfly.stage) + line);
 }
 
-Elements Tile::read(const Butterfly& butterfly, std::uint32_t line) const {
+Elements Tile::read(const Butterfly& butterfly, Direction direction, std::uint32_t line) const {
   Elements values;
   for (std::uint32_t j = 0; j < layout().radix(butterfly.stage); ++j) {
-    values.push_back(ring().load(local_, slot(butterfly, j, line), {}));
+    values.push_back(ring().load(local_, slot(butterfly, j, line), between_stages(direction), {}));
   }
   return values;
 }
 
-void Tile::write(const Butterfly& butterfly, const Elements& values, std::uint32_t line) const {
+void Tile::write(const Butterfly& butterfly, const Elements& values, Direction direction, std::uint32_t line) const {
   for (std::uint32_t j = 0; j < values.size(); ++j) {
-    ring().store(local_, slot(butterfly, j, line), values[j], {});
+    ring().store(local_, slot(butterfly, j, line), values[j], between_stages(direction), {});
   }
 }
 
@@ -174,33 +179,35 @@ void Tile::forward(const std::function<Elements(const Butterfly&)>& source,
                    const std::optional<U32>& twist_row) const {
   for (std::size_t stage = 0; stage < layout().last_stage(); ++stage) {
     for_each(stage, [&](const Butterfly& butterfly) {
-      Elements values = stage == 0 ? source(butterfly) : read(butterfly);
+      Elements values = stage == 0 ? source(butterfly) : read(butterfly, Direction::kForward);
       twist(values, stage == 0 ? twist_row : std::nullopt, Direction::kForward);
       ring().dft(values, Direction::kForward);
       apply(fetch(butterfly, Direction::kForward, twist_row), values);
-      write(butterfly, values);
-    });
-    exchange_after(stage);
+      write(butterfly, values, Direction::kForward);
+});
+ exchange_after(stage);
   }
 }
 
 void Tile::inverse(const std::function<void(const Butterfly&, Elements)>& sink,
                    const std::optional<U32>& twist_row) const {
   for (std::size_t stage = layout().last_stage(); stage-- > 0;) {
-    // The first round needs its twiddles at once, so they travel while the barrier waits.
-    const Twiddles first = fetch(butterflies(stage).front(), Direction::kInverse, twist_row);
+    // The first round needs its twiddles at once, so a few travel while the barrier waits.
+    std::optional<Twiddles> first;
+    if (!transform_->tabled) {
+      first = fetch(butterflies(stage).front(), Direction::kInverse, twist_row);
+    }
     exchange_after(stage);
     for_each(stage, [&](const Butterfly& butterfly) {
-      Elements values = read(butterfly);
-      apply(butterfly.round == 0 ? first : fetch(butterfly, Direction::kInverse, twist_row),
-            values);
+      Elements values = read(butterfly, Direction::kInverse);
+      apply(first && butterfly.round == 0 ? *first : fetch(butterfly, Direction::kInverse, twist_row), values);
       ring().dft(values, Direction::kInverse);
       if (stage == 0) {
         twist(values, twist_row, Direction::kInverse);
         sink(butterfly, std::move(values));
       } else {
-        write(butterfly, values);
-      }
+        write(butterfly, values, Direction::kInverse);
+}
     });
   }
 }

@@ -19,7 +19,7 @@ using kernel::RawArray;
 struct Twist {
   std::vector<std::uint32_t> frequencies;
   std::uint32_t order;
-  std::uint32_t product_divisor = 1;  ///< What the twist also divides a product by.
+  RootScale scale{};
 };
 
 /// One pass's transform in one ring: its layout and its tables.
@@ -78,8 +78,8 @@ class Tile {
   /// `line` counts only where an item takes all lines.
   [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j,
                            std::uint32_t line = 0) const;
-  [[nodiscard]] Elements read(const Butterfly& butterfly, std::uint32_t line = 0) const;
-  void write(const Butterfly& butterfly, const Elements& values, std::uint32_t line = 0) const;
+  [[nodiscard]] Elements read(const Butterfly& butterfly, Direction direction, std::uint32_t line = 0) const;
+  void write(const Butterfly& butterfly, const Elements& values, Direction direction, std::uint32_t line = 0) const;
 
   /// Transforms and twiddles values that came from outside, then does the inner stages. After that,
   /// the last stage may read. `source` is called in active items only.
