@@ -7,7 +7,8 @@
 //                                    a long list is best shared among several of these first.
 //   plan_speed -source FOLDER        Writes the CUDA sources of one plan; needs no device.
 //   plan_speed -terms                Prints the terms of the cost model for each plan.
-//   plan_speed -rank EXPONENT COUNT  Prints the plans that the model likes best for an H100.
+//   plan_speed -rank EXPONENT COUNT TRANSFORM [small]
+//                                    Prints the plans that the model likes best for an H100.
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -38,6 +39,14 @@ constexpr gpu::Limits kH100{.units = 132,
                             .features = {kernel::Feature::kSubgroups, kernel::Feature::kCacheHints,
                                          kernel::Feature::kBitFields, kernel::Feature::kEarlyLaunch,
                                          kernel::Feature::kLargeLocal}};
+
+/// An H100 held to what every card has.
+constexpr gpu::Limits kSmall{.units = 132,
+                             .items = 256,
+                             .local_bytes = 32768,
+                             .local_bytes_per_unit = 233472,
+                             .registers_per_unit = 65536,
+                             .cache_bytes = 50U << 20U};
 
 struct Case {
   Exponent exponent = 0;
@@ -72,7 +81,8 @@ void write_sources(const Case& one, const std::filesystem::path& folder) {
 /// The cost model's terms for the row pass and for the column pass, as for an H100.
 void print_terms(const Case& one) {
   const gpu::Plan& plan = one.plan.value();
-  const gpu::Workload work = gpu::workload_of(plan.transform(), one.exponent, {{}});
+  const gpu::Workload work =
+      gpu::workload_of(gpu::nominal_speeds(plan.type), plan.transform().length, one.exponent);
   for (const auto& [kind, pass] :
        {std::pair{gpu::PassKind::kRows, plan.rows}, {gpu::PassKind::kColumns, plan.columns}}) {
     fmt::print(
@@ -82,10 +92,12 @@ void print_terms(const Case& one) {
   fmt::print("\n");
 }
 
-void print_ranking(Exponent exponent, std::size_t count) {
-  const auto lengths = usable_lengths({.exponent = exponent}, TransformType::kFp64);
+void print_ranking(Exponent exponent, const TransformChoice& choice, std::size_t count,
+                   const gpu::Limits& limits) {
+  const TransformType type = choice.type.value_or(TransformType::kFp64);
+  const auto lengths = usable_lengths({.exponent = exponent, .choice = choice}, type);
   for (const auto& [plan, microseconds] :
-       gpu::rank_plans(TransformType::kFp64, lengths, exponent, {{}}, kH100, count)) {
+       gpu::rank_plans(gpu::nominal_speeds(type), lengths, exponent, limits, count)) {
     fmt::print("{} {} # {:.1f}\n", exponent, to_string(plan), microseconds);
   }
 }
@@ -153,7 +165,9 @@ int main(int argc, char** argv) try {
     return 0;
   }
   if (target == "-rank") {
-    print_ranking(static_cast<Exponent>(std::stoul(arguments.at(1))), std::stoul(arguments.at(2)));
+    print_ranking(static_cast<Exponent>(std::stoul(arguments.at(1))),
+                  parse_transform(arguments.at(3)), std::stoul(arguments.at(2)),
+                  arguments.back() == "small" ? kSmall : kH100);
     return 0;
   }
   const auto device =

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "arith/complex.h"
+#include "arith/exact_prime_dft.h"
 
 /// Short transforms in registers. They know nothing of devices, memory, or which field they are in.
 namespace lehmer::arith {
@@ -99,20 +100,6 @@ constexpr int smallest_prime_power(int n) {
 template <class Field, class Real, std::size_t kN>
 LEHMER_INLINE std::array<Complex<Real>, kN> forward_dft(const std::array<Complex<Real>, kN>& x);
 
-/// (w + 1 / w) / 2 and (w - 1 / w) / 2 for w = root(k, n) of odd order: the cosine, and the sine
-/// without its factor i, if the field has that.
-template <class Field>
-constexpr auto even_and_odd_part(int k, int n) {
-  using Exact = typename Field::Exact;
-  const auto w = Field::root(k, n);
-  if constexpr (Field::kConjugateInverts) {
-    return std::pair{w.re, w.im};
-  } else {
-    const Exact inverse = Field::root(n - k % n, n).re;
-    return std::pair{(w.re + inverse) / Exact{2}, (w.re - inverse) / Exact{2}};
-  }
-}
-
 /// Outputs k and n - k share their products: 12 operations for length 3, 32 for 5 and 60 for 7.
 template <class Field, int kN, class Real>
 LEHMER_INLINE Values<Real, kN> odd_prime_dft(const Values<Real, kN>& x) {
@@ -128,20 +115,19 @@ LEHMER_INLINE Values<Real, kN> odd_prime_dft(const Values<Real, kN>& x) {
   });
   unrolled<kHalf>([&](auto index) LEHMER_INLINE_LAMBDA {
     constexpr int kK = decltype(index)::value + 1;
-    constexpr auto kFirstSine = even_and_odd_part<Field>(kK, kN).second;
+    constexpr auto kFirstSine = Field::root(kK, kN).im;
     Complex<Real> even = x[0];
     Complex<Real> odd = differences[0];
     unrolled<kHalf>([&](auto j) LEHMER_INLINE_LAMBDA {
-      constexpr auto kParts = even_and_odd_part<Field>((decltype(j)::value + 1) * kK, kN);
-      even = multiply_add(sums[j], Field::template constant<Real>(kParts.first), even);
+      constexpr auto kRoot = Field::root((decltype(j)::value + 1) * kK, kN);
+      even = multiply_add(sums[j], Field::template constant<Real>(kRoot.re), even);
       if constexpr (decltype(j)::value > 0) {
-        constexpr auto kRatio = kParts.second / even_and_odd_part<Field>(kK, kN).second;
+        constexpr auto kRatio = kRoot.im / Field::root(kK, kN).im;
         odd = multiply_add(differences[j], Field::template constant<Real>(kRatio), odd);
       }
     });
-    const auto pair =
-        scaled_butterfly<Field>(even, quarter_turns<Field::kConjugateInverts ? 3 : 0>(odd),
-                                Field::template constant<Real>(kFirstSine));
+    const auto pair = scaled_butterfly<Field>(even, quarter_turns<3>(odd),
+                                              Field::template constant<Real>(kFirstSine));
     y[kK] = pair[0];
     y[kN - kK] = pair[1];
   });
@@ -185,6 +171,8 @@ LEHMER_INLINE std::array<Complex<Real>, kN> forward_dft(const std::array<Complex
   constexpr int kPrime = smallest_factor(kLength);
   if constexpr (kLength == 2) {
     return {x[0] + x[1], x[0] - x[1]};
+  } else if constexpr (kLength == kPrime && !Field::kConjugateInverts) {
+    return exact_prime_dft<Field>(x);
   } else if constexpr (kLength == kPrime) {
     return odd_prime_dft<Field, kLength>(x);
   } else {

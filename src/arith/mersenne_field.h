@@ -51,8 +51,8 @@ class Residue {
 
 /// GF(M^2) for the Mersenne prime M = 2^kQ - 1, as a field in the sense of FloatField.
 ///
-/// Roots whose order is a power of two have norm 1, and conjugation inverts them. Roots of odd order
-/// lie in GF(M). Every root of 2 is a power of 2, so weights are rotations of bits.
+/// Roots whose order is a power of two have norm 1, and conjugation inverts them. Roots of odd
+/// order lie in GF(M). Every root of 2 is a power of 2, so weights are rotations of bits.
 template <int kQ>
 struct MersenneField {
   using Exact = Residue<kQ>;
@@ -70,7 +70,8 @@ struct MersenneField {
     // k / n = x / even + y / odd, modulo 1.
     const std::uint64_t x = k % even * inverse_modulo(odd, even) % even;
     const std::uint64_t y = k % odd * inverse_modulo(even, odd) % odd;
-    return power(kEvenRoot, x << (kEvenBits - twos), kOne) * power(kOddRoot, y * (kOddOrder / odd), Exact{1});
+    return power(kEvenRoot, x << (kEvenBits - twos), kOne) *
+           power(kOddRoot, y * (kOddOrder / odd), Exact{1});
   }
 
   /// The weight of a phase is 2 to this power.
@@ -91,7 +92,8 @@ struct MersenneField {
   static constexpr Complex<Exact> kEvenRoot = [] {
     for (std::uint64_t re = 1;; ++re) {
       const Complex<Exact> z{Exact{re}, Exact{1}};
-      const auto candidate = power(power(z, Exact::kModulus - 1, kOne), std::uint64_t{1} << (kQ - kEvenBits), kOne);
+      const auto candidate =
+          power(power(z, Exact::kModulus - 1, kOne), std::uint64_t{1} << (kQ - kEvenBits), kOne);
       const auto fourth = power(candidate, std::uint64_t{1} << (kEvenBits - 2), kOne);
       if (fourth.re == Exact{0}) {
         return fourth.im == Exact{1} ? conjugate(candidate) : candidate;
@@ -100,7 +102,8 @@ struct MersenneField {
   }();
 
   /// 7 and 37 are the least primitive roots.
-  static constexpr Exact kOddRoot = power(Exact{kQ == 31 ? 7 : 37}, (Exact::kModulus - 1) / kOddOrder, Exact{1});
+  static constexpr Exact kOddRoot =
+      power(Exact{kQ == 31 ? 7 : 37}, (Exact::kModulus - 1) / kOddOrder, Exact{1});
 };
 
 }  // namespace lehmer::arith

@@ -8,7 +8,8 @@ std::uint64_t Engine::unshifted_res64(Register source, std::uint32_t shift) {
   const mpz_class value = get(source);
   const std::uint32_t wrap = exponent() - shift;
   const std::uint64_t wrapped = wrap < 64 ? low64(value) << wrap : 0;
-  return (low64(value >> shift) | wrapped) & (exponent() < 64 ? low64(mersenne(exponent())) : ~std::uint64_t{0});
+  return (low64(value >> shift) | wrapped) &
+         (exponent() < 64 ? low64(mersenne(exponent())) : ~std::uint64_t{0});
 }
 
 bool Engine::equal(Register left, Register right) { return get(left) == get(right); }

@@ -59,7 +59,8 @@ std::uint64_t max_exponent(const Transform& transform) {
   } else {
     // The largest coefficient allowed lies 8.3 standard deviations out.
     const arith::WordLayout one_bit{transform.length, transform.length};
-    bits_per_word += 1 - (one_bit.coefficient_deviation_log2() + std::log2(8.3 / Health::kRoundOffLimit)) / 2;
+    bits_per_word +=
+        1 - (one_bit.coefficient_deviation_log2() + std::log2(8.3 / Health::kRoundOffLimit)) / 2;
   }
   return static_cast<std::uint64_t>(bits_per_word * transform.length);
 }

@@ -25,9 +25,9 @@ std::uint64_t min_exponent(const Transform& transform);
 /// Whether the request is served by the exact engine.
 bool wants_exact_engine(const EngineRequest& request);
 
-/// The lengths of `type` that suit the request, shortest first: products of 2, 3, 5, 7 and 11 that are
-/// multiples of 32, up to twice the shortest. A named length is the only one.
-/// Throws Failure if a named length does not fit the exponent, or if nothing does.
+/// The lengths of `type` that suit the request, shortest first: products of 2, 3, 5, 7 and 11 that
+/// are multiples of 32, up to twice the shortest. A named length is the only one. Throws Failure if
+/// a named length does not fit the exponent, or if nothing does.
 std::vector<std::uint32_t> usable_lengths(const EngineRequest& request, TransformType type);
 
 }  // namespace lehmer

@@ -90,7 +90,8 @@ mpz_class pack(std::span<const Word> words, arith::WordLayout layout) {
 }
 
 template <std::signed_integral Word>
-std::optional<std::uint64_t> pack_low64(std::span<const Word> first, std::span<const Word> last, arith::WordLayout layout, std::uint32_t start) {
+std::optional<std::uint64_t> pack_low64(std::span<const Word> first, std::span<const Word> last,
+                                        arith::WordLayout layout, std::uint32_t start) {
   // The words below `last` can add at most a few units to it, so they change the carry that
   // reaches `first` only if its upper digits come out as all zeros or all ones.
   const std::uint64_t first_word = layout.word_of(start);
@@ -111,12 +112,15 @@ std::optional<std::uint64_t> pack_low64(std::span<const Word> first, std::span<c
     return std::nullopt;
   }
   std::uint64_t result = 0;
-  for (std::size_t i = 0; i < first.size() && layout.position(first_word + i) < std::uint64_t{start} + kLimbBits; ++i) {
+  for (std::size_t i = 0;
+       i < first.size() && layout.position(first_word + i) < std::uint64_t{start} + kLimbBits;
+       ++i) {
     const unsigned width = widths.next();
     const std::int64_t sum = first[i] + carry;
     const std::uint64_t position = layout.position(first_word + i);
     carry = sum >> width;
-    result |= position < start ? low_bits(sum, width) >> (start - position) : low_bits(sum, width) << (position - start);
+    result |= position < start ? low_bits(sum, width) >> (start - position)
+                               : low_bits(sum, width) << (position - start);
   }
   return result;
 }
@@ -126,8 +130,10 @@ template void unpack(const mpz_class&, arith::WordLayout, std::span<std::int64_t
 template mpz_class pack(std::span<const std::int32_t>, arith::WordLayout);
 template mpz_class pack(std::span<const std::int64_t>, arith::WordLayout);
 template std::optional<std::uint64_t> pack_low64(std::span<const std::int32_t>,
-                                                 std::span<const std::int32_t>, arith::WordLayout, std::uint32_t);
+                                                 std::span<const std::int32_t>, arith::WordLayout,
+                                                 std::uint32_t);
 template std::optional<std::uint64_t> pack_low64(std::span<const std::int64_t>,
-                                                 std::span<const std::int64_t>, arith::WordLayout, std::uint32_t);
+                                                 std::span<const std::int64_t>, arith::WordLayout,
+                                                 std::uint32_t);
 
 }  // namespace lehmer

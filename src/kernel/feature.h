@@ -12,7 +12,7 @@ namespace lehmer::kernel {
 enum class Feature : std::uint8_t {
   kSubgroups,     ///< Shuffles and barriers among kSubgroupSize consecutive items.
   kCacheHints,    ///< Accesses that say what the last-level cache should keep.
-  kBitFields,     ///< Sign extension from a variable width in one instruction.
+  kBitFields,     ///< Sign extension from any width, and wide products, in one instruction.
   kEarlyLaunch,   ///< A kernel starts while the one before it drains.
   kLargeLocal,    ///< More local memory than the driver reports.
   kAtomicAddF32,  ///< Atomic addition of floats without a compare-and-swap loop.

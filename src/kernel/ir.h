@@ -89,6 +89,7 @@ enum class Op : std::uint8_t {
   kShiftLeft,
   kShiftRight,
   kSignExtend,
+  kMultiplyAddWide,
   kEqual,
   kNotEqual,
   kLess,

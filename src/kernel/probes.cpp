@@ -70,13 +70,16 @@ void bit_fields(const Frame& frame) {
   auto words = frame.input.load<kLanes>(frame.vector);
   for (U32& word : words) {
     word = convert<Word>(sign_extend(convert<std::int32_t>(word), frame.vector % 32U + 1U));
+    word = high_half(multiply_add_wide(frame.group.pin(word), word, join(word, word)));
   }
   frame.output.store(frame.vector, words);
 }
 
 Word bit_fields_word(Word position) {
   const Word spare = 31 - position / kLanes % 32;
-  return static_cast<Word>(static_cast<std::int32_t>(input_word(position) << spare) >> spare);
+  const std::uint64_t word =
+      static_cast<Word>(static_cast<std::int32_t>(input_word(position) << spare) >> spare);
+  return static_cast<Word>((word * word + (word << 32U | word)) >> 32U);
 }
 
 /// The input with the vectors of each group in reverse order.

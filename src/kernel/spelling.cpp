@@ -92,6 +92,11 @@ constexpr std::array kRows{
     Row{Op::kShiftRight, "{0} >> {1}"},
     Row{Op::kSignExtend,
         R"(asm("szext.clamp.s32 %0, %1, %2;" : "=r"({result}) : "r"({0}), "r"({1}));)"},
+    // ptxas makes one instruction of this pair, but would split a chain of mad.wide into sums.
+    Row{Op::kMultiplyAddWide,
+        R"(asm("{{.reg .u32 l, h; mov.b64 {{l, h}}, %3; mad.lo.cc.u32 l, %1, %2, l; )"
+        R"(madc.hi.u32 h, %1, %2, h; mov.b64 %0, {{l, h}};}}" : )"
+        R"("=l"({result}) : "r"({0}), "r"({1}), "l"({2}));)"},
     Row{Op::kEqual, "{0} == {1}"},
     Row{Op::kNotEqual, "{0} != {1}"},
     Row{Op::kLess, "{0} < {1}"},

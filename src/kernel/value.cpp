@@ -42,6 +42,14 @@ U64 multiply_high(const U64& a, const U64& b) {
   return U64::apply(ir::Op::kMultiplyHigh, fold, a, b);
 }
 
+U64 multiply_add_wide(const U32& a, const U32& b, const U64& c) {
+  if (!a.is_literal() && a.operand().tracer->has(Feature::kBitFields)) {
+    return U64{
+        record(ir::Op::kMultiplyAddWide, ir::Type::kU64, {a.operand(), b.operand(), c.operand()})};
+  }
+  return convert<std::uint64_t>(a) * convert<std::uint64_t>(b) + c;
+}
+
 I32 sign_extend(const I32& value, const U32& bits) {
   if (!bits.is_literal() && bits.operand().tracer->has(Feature::kBitFields)) {
     return I32{record(ir::Op::kSignExtend, ir::Type::kI32, {value.operand(), bits.operand()})};

@@ -243,6 +243,9 @@ inline U32 low_half(const U64& value) { return convert<std::uint32_t>(value); }
 /// The high half of the 128-bit product.
 U64 multiply_high(const U64& a, const U64& b);
 
+/// a b + c, with the whole 64-bit product.
+U64 multiply_add_wide(const U32& a, const U32& b, const U64& c);
+
 /// The low `bits` bits of `value` as a signed number; `bits` lies in [1, 32].
 I32 sign_extend(const I32& value, const U32& bits);
 

@@ -33,7 +33,8 @@ void expect_matches_gmp(Engine& engine) {
     EXPECT_TRUE(engine.get(kA) == exact->get(kA)) << name;
     EXPECT_EQ(engine.res64(kA), exact->res64(kA)) << name;
     for (const std::uint32_t shift : {p / 3, p - 5}) {
-      EXPECT_EQ(engine.unshifted_res64(kA, shift), low64(reduce(exact->get(kA) << (p - shift), p))) << name;
+      EXPECT_EQ(engine.unshifted_res64(kA, shift), low64(reduce(exact->get(kA) << (p - shift), p)))
+          << name;
     }
     const Health health = engine.check();
     EXPECT_TRUE(health.good()) << name << ": round-off " << health.round_off;

@@ -66,7 +66,8 @@ class CpuBackend final : public Backend {
       return make_exact_engine(request.exponent, request.registers);
     }
     if (request.choice.type.value_or(TransformType::kFp64) != TransformType::kFp64) {
-      throw Failure{Exit::kBadInput, "The CPU engine has only the fp64 transform.", "Leave the type out, or choose a GPU with -d."};
+      throw Failure{Exit::kBadInput, "The CPU engine has only the fp64 transform.",
+                    "Leave the type out, or choose a GPU with -d."};
     }
     const auto lengths = usable_lengths(request, TransformType::kFp64);
     std::vector<cpu::Plan> plans = cpu::ranked_plans(request.exponent, lengths, machine_);

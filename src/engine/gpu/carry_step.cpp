@@ -36,7 +36,8 @@ std::uint32_t carry_limbs(TransformType type, arith::WordLayout words) {
   // A carry is smaller than its weighted coefficient by 2^b or more, for b bits per word. Without
   // floating point only the unweighted one can be watched, against the smallest word.
   const double margin_log2 = std::log2(9) + (is_floating(fields_of(type).back()) ? 0 : 1);
-  const double largest_log2 = words.coefficient_deviation_log2() - words.bits_per_word() + margin_log2;
+  const double largest_log2 =
+      words.coefficient_deviation_log2() - words.bits_per_word() + margin_log2;
   std::uint32_t limbs = 1;
   while (largest_log2 > carry_range_log2(limbs)) {
     ++limbs;
@@ -76,10 +77,10 @@ ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::Raw
     phases_.at(half) = column_phase + fractions[row.plus(sizes.phases.by_row)];
     for (std::size_t i = 0; i < job.rings.size(); ++i) {
       const Ring& ring = *job.rings[i];
-      item_weights_.at(half).push_back(
-          ring.item_weight(ring.load(tables, word.plus(sizes.weights[i].by_column), Tightness::kExact, {}),
-                           ring.load(tables, row.plus(sizes.weights[i].by_row), Tightness::kExact, {}),
-                           phases_.at(half) < column_phase));
+      item_weights_.at(half).push_back(ring.item_weight(
+          ring.load(tables, word.plus(sizes.weights[i].by_column), Tightness::kExact, {}),
+          ring.load(tables, row.plus(sizes.weights[i].by_row), Tightness::kExact, {}),
+          phases_.at(half) < column_phase));
     }
   }
 }
@@ -122,9 +123,11 @@ Words ItemWords::lift(const std::vector<Elements>& images, bool of_product, Watc
     for (std::size_t ring = 0; ring < images.size(); ++ring) {
       const Element& pair = images[ring][word / 2];
       lifting.is_last = ring + 1 == images.size();
-      job_->rings[ring]->lift(word % 2 == 0 ? pair.re : pair.im, weight(ring, word), lifting, known, watch);
+      job_->rings[ring]->lift(word % 2 == 0 ? pair.re : pair.im, weight(ring, word), lifting, known,
+                              watch);
     }
-    coefficients.push_back(known.value((lifting.bits + Integer::kLimbBits - 1) / Integer::kLimbBits));
+    coefficients.push_back(
+        known.value((lifting.bits + Integer::kLimbBits - 1) / Integer::kLimbBits));
   }
   return coefficients;
 }

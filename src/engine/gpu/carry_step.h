@@ -39,7 +39,8 @@ class ItemWords {
             const U32& column, const kernel::Index& row, const U32& hidden_zero);
 
   /// The coefficients, from each ring's inverse transform of a product or of a register at rest.
-  [[nodiscard]] Words lift(const std::vector<Elements>& images, bool of_product, Watch& watch) const;
+  [[nodiscard]] Words lift(const std::vector<Elements>& images, bool of_product,
+                           Watch& watch) const;
   [[nodiscard]] Elements weigh(std::size_t ring, const Words& words) const;
 
   /// Turns coefficients into words, and returns each pair's carry.

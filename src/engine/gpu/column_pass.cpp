@@ -84,7 +84,7 @@ class ColumnKernel {
   void trace() {
     switch (work_) {
       case ColumnWork::kRead:
-        inverse( [this](Round& round) { store_words(round); });
+        inverse([this](Round& round) { store_words(round); });
         break;
       case ColumnWork::kWrite:
         start_rounds();
@@ -92,7 +92,7 @@ class ColumnKernel {
         forward();
         break;
       case ColumnWork::kCarryOut:
-        inverse( [this](Round& round) { send_all(round); });
+        inverse([this](Round& round) { send_all(round); });
         break;
       case ColumnWork::kCarryIn:
         start_rounds();
@@ -100,7 +100,7 @@ class ColumnKernel {
         forward();
         break;
       case ColumnWork::kCarry:
-        inverse( [this](Round& round) { send_edge(round); });
+        inverse([this](Round& round) { send_edge(round); });
         group_->when(task_ == 0U, [this] { end_first_task(); });
         group_->when(task_ != 0U, [this] {
           guard_first_tile();
@@ -140,7 +140,7 @@ class ColumnKernel {
   }
 
   /// Takes the tile to coefficients, checks them, and hands each round on.
-  void inverse( const std::function<void(Round&)>& next) {
+  void inverse(const std::function<void(Round&)>& next) {
     std::vector<std::vector<Elements>> images(tiles_.front().layout().rounds(0));
     Watch watch;
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {

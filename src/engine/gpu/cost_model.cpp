@@ -20,7 +20,9 @@ enum Term : std::uint8_t {
   kLocal,       ///< Accesses to local memory and to tables.
   kCachedBytes,
   kMissedBytes,
-  kSegments,  ///< Separate pieces of global memory, which narrow tiles have more of.
+  kExposedBytes,  ///< Missed, with few other groups to work meanwhile.
+  kSegments,      ///< Separate pieces of global memory, which narrow tiles have more of.
+  kMissedSegments,
   kSpills,
   kSmallCache,  ///< Local memory leaves the unit little cache for reads in flight.
   kBarriers,
@@ -28,9 +30,9 @@ enum Term : std::uint8_t {
 
 /// Microseconds for each unit of a term, by PassKind, fitted on an H100.
 constexpr std::array<CostTerms, 3> kWeights{{
-    {3.4, 0.0001, 1.84, 0.174, 0.138, 0.0241, 0.0556, 1.54, 11.5, 0.333, 0.242},
-    {6.8, 0.0001, 1.84, 0.174, 0.138, 0.0482, 0.111, 1.54, 11.5, 0.333, 0.242},
-    {1.28, 0.0001, 1.03, 0.231, 0.0321, 0.0156, 0.0271, 0.0001, 7.47, 0.412, 0.267},
+    {2.03, 0.0001, 2.57, 0.161, 0.138, 0.0321, 0.0248, 0.0198, 0.257, 3.89, 4.95, 0.308, 0.155},
+    {4.06, 0.0001, 2.57, 0.161, 0.138, 0.0642, 0.0496, 0.0198, 0.257, 3.89, 4.95, 0.308, 0.155},
+    {1.05, 0.0001, 1.41, 0.13, 0.413, 0.00679, 0.00363, 0.0382, 0.0001, 0.0001, 2.42, 0.358, 0.164},
 }};
 
 constexpr std::uint32_t kSchedulers = 4;
@@ -41,23 +43,33 @@ constexpr std::uint32_t kGroupOverhead = 1024;
 
 std::uint32_t divide_up(std::uint32_t a, std::uint32_t b) { return (a + b - 1) / b; }
 
-/// Real operations in arith::dft.
-constexpr double dft_operations(int n) {
+/// Real operations in arith::dft where products fuse with sums, and real products where they do
+/// not.
+struct Operations {
+  double fused = 0;
+  double products = 0;
+};
+
+constexpr Operations dft_operations(int n) {
   const int prime = arith::smallest_factor(n);
   const int power = arith::smallest_prime_power(n);
   if (n == prime) {
-    return n == 2 ? 4 : (n - 1) * (n + 3);
+    const int rank = n / 2 - 1;
+    return n == 2 ? Operations{4, 0} : Operations{(n - 1.0) * (n + 3), 5.0 * (rank * rank + 1)};
   }
   const int outer = power == n ? prime : power;
   const int inner = n / outer;
   const double twiddles = power != n   ? 0
                           : prime == 2 ? 2.0 * (inner - 2)
                                        : 4.0 * (outer - 1) * (inner - 1);
-  return outer * dft_operations(inner) + inner * dft_operations(outer) + twiddles;
+  const Operations a = dft_operations(inner);
+  const Operations b = dft_operations(outer);
+  return {outer * a.fused + inner * b.fused + twiddles,
+          outer * a.products + inner * b.products + twiddles * (n == 8 ? 0.4 : 1)};
 }
 
 constexpr auto kDftOperations = [] {
-  std::array<double, kRadices.back() + 1> table{};
+  std::array<Operations, kRadices.back() + 1> table{};
   for (const std::uint32_t radix : kRadices) {
     table.at(radix) = dft_operations(static_cast<int>(radix));
   }
@@ -70,7 +82,7 @@ std::uint32_t twiddle_reads(std::uint32_t radix) {
 }
 
 void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCost& ring,
-              double held, bool exact_layout) {
+              bool tabled, double held, bool exact_layout) {
   const std::size_t last = pass.radices.size() - 1;
   const std::uint32_t values = pass.length() * pass.lines;
   const double element_registers = ring.element_bytes / 4.0;
@@ -83,15 +95,15 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     const bool joined = kind == PassKind::kRows && stage == last;
     const std::uint32_t own = radix * (joined ? 2 : 1);
     const std::uint32_t rounds = divide_up(values / own, pass.items);
-    const std::uint32_t reads = stage == last ? 0 : twiddle_reads(radix);
-    const double twiddle = stage == last ? 0 : 4.0 * (2 * (radix - 1) - reads);
+    const std::uint32_t reads = stage == last ? 0 : tabled ? radix - 1 : twiddle_reads(radix);
     const bool twists = stage == 0 && kind != PassKind::kColumns;
-    const double fused_work = joined                                     ? 10.0 * own
-                              : stage == 0 && kind == PassKind::kColumns ? 12.0 * own
+    const std::uint32_t twiddles =
+        stage == last ? 0 : (2 * (radix - 1) - reads) * (twists ? 2 : 1) + (twists ? reads : 0);
+    const double fused_work = joined ? 2.5 * own * ring.multiplication()
+                              : stage == 0 && kind == PassKind::kColumns ? 12.0 * own * ring.sum
                                                                          : 0;
     const double operations =
-        ring.arithmetic *
-        (2 * (kDftOperations.at(radix) * own / radix + twiddle * (twists ? 2.2 : 1)) + fused_work);
+        2 * (ring.dft(radix) * own / radix + twiddles * ring.multiplication()) + fused_work;
     const double accesses =
         own * (stage == 0 || stage == last ? 2 : 4) * (layout ? layout->bank_load(stage) : 1) +
         reads * (twists ? 4 : 2);
@@ -102,7 +114,8 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
 
     // The stage that reads global memory has all its rounds in flight at once.
     const bool loads = stage == (kind == PassKind::kColumns ? last : 0);
-    const double live = element_registers * (own + reads + (twists ? 2 : 0));
+    const double live = element_registers * (own + std::min(reads, 6U) + (twists ? 2 : 0)) +
+                        (ring.product > 0 ? 5 * element_registers : 0);
     const double waiting = stage == 0 && kind == PassKind::kColumns ? held * own
                            : loads ? element_registers * own * (rounds - 1) * 0.8
                                    : 0;
@@ -120,6 +133,22 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
 
 }  // namespace
 
+double RingCost::dft(std::uint32_t radix) const {
+  const Operations operations = kDftOperations.at(radix);
+  return operations.fused * sum + operations.products * product;
+}
+
+RingCost nominal_cost(FieldKind field) {
+  constexpr std::array kCosts{RingCost{8, 1.2, 2}, RingCost{16, 1.8, 9}, RingCost{8, 0.6, 0},
+                              RingCost{16, 1, 0}};
+  return kCosts.at(static_cast<std::size_t>(field));
+}
+
+bool Workload::tabled() const {
+  return std::ranges::any_of(rings,
+                             [](const RingCost& ring) { return ring.multiplication() > 10; });
+}
+
 TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bool exact_layout) {
   // Beside the values of one round, the carry step holds the words and carries of the others, and
   // the values of all rounds in the other rings.
@@ -128,7 +157,7 @@ TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bo
   double held = (rounds - 1) * (2 * work.word_limbs + work.carry_limbs) + 0.5 * work.carry_limbs;
   TileWork tile;
   for (const RingCost& ring : work.rings) {
-    add_ring(tile, kind, pass, ring, held, exact_layout);
+    add_ring(tile, kind, pass, ring, work.tabled(), held, exact_layout);
     held += rounds * ring.element_bytes / 4;
   }
   return tile;
@@ -191,11 +220,13 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
   terms[kArithmetic] = share * tile.arithmetic * imbalance;
   terms[kLocal] = share * tile.local;
   terms[kCachedBytes] = unit_values * tile.bytes;
-  terms[kMissedBytes] = unit_values * tile.bytes * missed;
+  terms[kMissedBytes] = unit_values * tile.bytes * missed * work.memory;
+  terms[kExposedBytes] = terms[kMissedBytes] / resident;
   terms[kSegments] =
       kind == PassKind::kRows
           ? 0
           : unit_values * static_cast<double>(work.rings.size()) / (pass.lines * pass.lines);
+  terms[kMissedSegments] = terms[kSegments] * missed * work.memory;
   terms[kSpills] = share * subgroups * std::max(0.0, tile.registers - registers);
   terms[kSmallCache] = occupied > 0.86 ? unit_values : 0;
   terms[kBarriers] = unit_values * tile.barriers / resident;

@@ -29,12 +29,20 @@ Limits limits_of(const kernel::DeviceInfo& device, kernel::Features features);
 
 enum class PassKind : std::uint8_t { kColumns, kMiddle, kRows };
 
-/// What the cost of a ring's pass depends on.
+/// What the cost of a ring's pass depends on. Times count FP64 operations of an H100's unit.
 struct RingCost {
   std::uint32_t element_bytes = 16;
-  /// Time for a butterfly, where 1 is a chip that does an FP64 operation in every other slot.
-  double arithmetic = 1;
+  double sum = 1;
+  /// What a real product takes beyond a sum; 0 where the two fuse.
+  double product = 0;
+
+  /// Of one transform of this radix, and of one complex product.
+  [[nodiscard]] double dft(std::uint32_t radix) const;
+  [[nodiscard]] double multiplication() const { return 4 * (sum + product); }
 };
+
+/// As on an H100.
+RingCost nominal_cost(FieldKind field);
 
 /// The work that passes are planned for.
 struct Workload {
@@ -42,10 +50,15 @@ struct Workload {
   std::vector<RingCost> rings;
   std::uint32_t word_limbs = 1;
   std::uint32_t carry_limbs = 1;
+  /// How many times longer a unit takes for a byte of global memory than an H100's does.
+  double memory = 1;
+
+  /// Whether products are dearer than reading every twiddle.
+  [[nodiscard]] bool tabled() const;
 };
 
 /// A pass's time is a weighted sum of these terms; benchmarks/fit_cost_model.py finds the weights.
-using CostTerms = std::array<double, 11>;
+using CostTerms = std::array<double, 13>;
 
 struct PassCost {
   /// How many groups of the pass fit on a compute unit and have work to do; 0 if none fits.

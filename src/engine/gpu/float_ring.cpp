@@ -38,7 +38,9 @@ struct FloatForm {
   static Real loaded(const Real& x, Tightness /*tightness*/) { return x; }
   static Real storable(const Real& x, Tightness /*tightness*/) { return x; }
   /// The same table serves both factors and the product.
-  static Exact twist_scale(std::uint32_t divisor, Direction /*direction*/) { return std::cbrt(kProductGain / divisor); }
+  static Exact twist_scale(std::uint32_t divisor, Direction /*direction*/) {
+    return std::cbrt(kProductGain / divisor);
+  }
   static Scalar entry(Exact x) { return static_cast<Scalar>(x); }
   static Real negate_if(const Bool& condition, const Real& x) {
     if (condition.is_literal()) {
@@ -63,18 +65,23 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
   static constexpr int kRounderBits = std::numeric_limits<Scalar>::digits - 2;
 
  public:
-  [[nodiscard]] std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases, std::uint32_t length, bool by_column) const override {
+  [[nodiscard]] std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases,
+                                                   std::uint32_t length,
+                                                   bool by_column) const override {
     std::vector<Scalar> entries;
     for (const std::uint32_t phase : phases) {
       // The inverse weight of word 0 is the only one at the open end of its octave.
       const Exact weight = Field::weight(phase, length);
       const bool at_end = kSetsOctave && phase == 0 && by_column;
-      entries.insert(entries.end(), {Form::entry(weight), at_end ? std::nextafter(Scalar{1}, Scalar{0}) : Form::entry(1 / weight)});
+      entries.insert(entries.end(),
+                     {Form::entry(weight),
+                      at_end ? std::nextafter(Scalar{1}, Scalar{0}) : Form::entry(1 / weight)});
     }
     return this->as_words(entries);
   }
 
-  [[nodiscard]] Element item_weight(const Element& a, const Element& b, const Bool& wrapped) const override {
+  [[nodiscard]] Element item_weight(const Element& a, const Element& b,
+                                    const Bool& wrapped) const override {
     const auto product = [&](const Lane& x, const Lane& y, Scalar if_wrapped) {
       const Real plain = Form::unwrap(x) * Form::unwrap(y);
       return Form::wrap(kSetsOctave ? plain : select(wrapped, plain * if_wrapped, plain));
@@ -88,16 +95,22 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
     return Form::wrap(value * word_weight(weight, Direction::kForward, 1));
   }
 
-  void lift(const Lane& lane, const WordWeight& weight, const Lifting& lifting, MixedRadix& known, Watch& watch) const override {
+  void lift(const Lane& lane, const WordWeight& weight, const Lifting& lifting, MixedRadix& known,
+            Watch& watch) const override {
     // The powers of two in the scale and in the moduli cost nothing inside the weight.
     const std::uint32_t twos = 1U << std::countr_zero(lifting.scale);
-    const Exact scale = std::ldexp(twos * (lifting.of_product ? Form::kProductGain : 1), known.modulus_log2());
-    const Real value = twos == lifting.scale ? Form::unwrap(lane) : Form::unwrap(lane) * Form::entry(Exact{1} * twos / lifting.scale);
+    const Exact scale =
+        std::ldexp(twos * (lifting.of_product ? Form::kProductGain : 1), known.modulus_log2());
+    const Real value = twos == lifting.scale
+                           ? Form::unwrap(lane)
+                           : Form::unwrap(lane) * Form::entry(Exact{1} * twos / lifting.scale);
     const Real unweight = word_weight(weight, Direction::kInverse, 1 / scale);
     const auto rounded = known.digits.empty() ? arith::round_product<Scalar>(value, unweight)
-                                              : arith::round_product<Scalar>(less_known(value * unweight, known), Real{1});
+                                              : arith::round_product<Scalar>(
+                                                    less_known(value * unweight, known), Real{1});
 
-    const double range_log2 = std::min(lifting.range_log2 - known.modulus_log2(), kRounderBits - 0.01);
+    const double range_log2 =
+        std::min(lifting.range_log2 - known.modulus_log2(), kRounderBits - 0.01);
     watch.round_off.see(top_bits(rounded.error));
     watch.range.see(top_bits(value));
     watch.range_limit = top_bits(Real{Form::entry(std::exp2(range_log2) * scale)}).literal();
@@ -107,8 +120,9 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
       known.digits.push_back({Integer{{top_bits(rounded.biased) - rounder}}});
     } else {
       const bool rounder_unseen = known.digits.empty() && lifting.bits <= kRounderBits;
-      known.digits.push_back({Integer{{low_half(bit_cast<std::uint64_t>(rounded.biased)),
-                                       top_bits(rounded.biased) - (rounder_unseen ? U32{} : rounder)}}});
+      known.digits.push_back(
+          {Integer{{low_half(bit_cast<std::uint64_t>(rounded.biased)),
+                    top_bits(rounded.biased) - (rounder_unseen ? U32{} : rounder)}}});
     }
   }
 
@@ -127,16 +141,18 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
       // An instruction takes only one literal, so the exponent has to come in a register.
       constexpr std::uint32_t kFractionMask = (1U << 20U) - 1;
       const Real product = item * Form::entry(step);
-      const U32 exponent = top_bits(Real{Form::entry(forward ? factor : factor / 2)}) + weight.hidden_zero;
+      const U32 exponent =
+          top_bits(Real{Form::entry(forward ? factor : factor / 2)}) + weight.hidden_zero;
       return with_top_bits(product, (top_bits(product) & kFractionMask) | exponent);
     } else {
       const Exact plain = step * factor;
-      return item * select(weight.wraps, Real{Form::entry(forward ? plain / 2 : plain * 2)}, Real{Form::entry(plain)});
+      return item * select(weight.wraps, Real{Form::entry(forward ? plain / 2 : plain * 2)},
+                           Real{Form::entry(plain)});
     }
   }
 
-  /// (coefficient - known) / moduli, from the coefficient over 2^modulus_log2. Of what is known, only
-  /// the top limb of the last digit is large enough to matter.
+  /// (coefficient - known) / moduli, from the coefficient over 2^modulus_log2. Of what is known,
+  /// only the top limb of the last digit is large enough to matter.
   static Real less_known(const Real& quotient, const MixedRadix& known) {
     Exact correction = 1;
     for (const MixedRadix::Digit& digit : known.digits) {
@@ -145,7 +161,8 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
     const auto& [value, bits] = known.digits.back();
     const Real top = convert<Scalar>(convert<std::int32_t>(value.limb(value.size() - 1)));
     const int below_top = static_cast<int>((value.size() - 1) * Integer::kLimbBits);
-    return fma(quotient, Real{Form::entry(correction)}, top * Form::entry(-std::ldexp(correction, below_top - bits)));
+    return fma(quotient, Real{Form::entry(correction)},
+               top * Form::entry(-std::ldexp(correction, below_top - bits)));
   }
 };
 

@@ -8,7 +8,8 @@ std::vector<Elements> GlobalTile::load(std::size_t stage) const {
     Elements& values = rounds.emplace_back();
     for (std::uint32_t j = 0; j < tile_->layout().radix(stage); ++j) {
       const GlobalAccess access = map_(butterfly, j);
-      values.push_back(tile_->ring().load(data_, access.index, Tightness::kReduced, {.keep = access.keep}));
+      values.push_back(
+          tile_->ring().load(data_, access.index, Tightness::kReduced, {.keep = access.keep}));
     }
   }
   return rounds;

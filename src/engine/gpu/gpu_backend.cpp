@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "engine/failure.h"
 #include "engine/gpu/gpu_engine.h"
 #include "engine/gpu/planner.h"
+#include "engine/gpu/speed_meter.h"
 #include "engine/length_limits.h"
 #include "engine/self_test.h"
 #include "kernel/binary_cache.h"
@@ -23,7 +25,10 @@ using gpu::Limits;
 using gpu::Plan;
 
 /// Plans that are timed against each other, if the whole test should take long enough to repay it.
-constexpr std::size_t kTimedPlans = 3;
+constexpr std::size_t kTimedPlans = 5;
+constexpr double kModelError = 1.4;
+/// In the units of RingCost: a Radeon VII is near 4, and cards for games near 20.
+constexpr double kFastFp64 = 6;
 constexpr double kWorthTimingSeconds = 120;
 constexpr double kTrialSeconds = 0.02;
 /// Each build takes about 100 MB.
@@ -50,7 +55,10 @@ Limits plain_limits(const kernel::DeviceInfo& device, std::uint32_t items) {
 class GpuBackend final : public Backend {
  public:
   GpuBackend(std::unique_ptr<kernel::Device> device, GpuOptions options)
-      : device_{std::move(device)}, options_{std::move(options)}, choices_{options_.cache} {}
+      : device_{std::move(device)},
+        options_{std::move(options)},
+        choices_{options_.cache},
+        meter_{*device_, choices_} {}
 
   [[nodiscard]] std::string id() const override { return device_->info().id(); }
   [[nodiscard]] std::string name() const override { return device_->info().name; }
@@ -99,7 +107,10 @@ class GpuBackend final : public Backend {
         to_string(Transform{request.choice.type.value_or(TransformType::kExact),
                             request.choice.length.value_or(0)}),
         request.longer_than, limits.items, limits.fused, limits.features == kernel::Features{});
-    const std::optional<Plan> remembered = gpu::parse_plan(choices_.find(key).value_or(""));
+    std::optional<Plan> remembered = gpu::parse_plan(choices_.find(key).value_or(""));
+    if (remembered && request.exponent > max_exponent(remembered->transform())) {
+      remembered.reset();
+    }
     const std::vector<Plan> plans =
         remembered ? std::vector{*remembered} : candidates(request, limits);
     if (plans.empty()) {
@@ -119,14 +130,53 @@ class GpuBackend final : public Backend {
     return engine;
   }
 
-  std::vector<Plan> candidates(const EngineRequest& request, const Limits& limits) const {
-    const TransformType type = request.choice.type.value_or(TransformType::kFp64);
-    const auto ranked = gpu::rank_plans(type, usable_lengths(request, type), request.exponent, {{}},
-                                        limits, kTimedPlans);
+  /// The types worth planning for. Where FP64 is fast nothing else can win, so nothing else is
+  /// timed.
+  std::vector<TransformType> types_for(const EngineRequest& request) {
+    const bool has_fp64 = device_->info().has_fp64;
+    const auto needs_fp64 = [](TransformType type) {
+      return fields_of(type).back() == FieldKind::kFp64;
+    };
+    if (const auto named = request.choice.type) {
+      if (needs_fp64(*named) && !has_fp64) {
+        throw Failure{Exit::kNoUsableDevice,
+                      fmt::format("{} needs FP64, which {} lacks.", to_string(*named), id()),
+                      "Leave the choice of transform to the program."};
+      }
+      return {*named};
+    }
+    if (has_fp64 &&
+        (request.choice.length || meter_.speeds(TransformType::kFp64).rings[0].sum <= kFastFp64)) {
+      return {TransformType::kFp64};
+    }
+    std::vector<TransformType> types = all_transform_types();
+    std::erase_if(types, [&](TransformType type) { return needs_fp64(type) && !has_fp64; });
+    return types;
+  }
+
+  /// The best plan of each type that comes near the best of all, or several plans of the one type.
+  std::vector<Plan> candidates(const EngineRequest& request, const Limits& limits) {
+    const std::vector<TransformType> types = types_for(request);
+    std::vector<gpu::RankedPlan> ranked;
+    for (const TransformType type : types) {
+      try {
+        const auto plans =
+            gpu::rank_plans(meter_.speeds(type), usable_lengths(request, type), request.exponent,
+                            limits, types.size() == 1 ? kTimedPlans : 1);
+        ranked.insert(ranked.end(), plans.begin(), plans.end());
+      } catch (const Failure&) {
+        if (type == types.back() && ranked.empty()) {
+          throw;
+        }
+      }
+    }
+    std::ranges::stable_sort(ranked, {}, &gpu::RankedPlan::microseconds);
     std::vector<Plan> plans;
     for (const auto& [plan, microseconds] : ranked) {
-      if (plans.empty() || (device_->info().is_gpu &&
-                            1e-6 * microseconds * request.exponent > kWorthTimingSeconds)) {
+      const bool worth_timing =
+          device_->info().is_gpu && 1e-6 * microseconds * request.exponent > kWorthTimingSeconds;
+      if (plans.empty() || (worth_timing && plans.size() < kTimedPlans &&
+                            microseconds < kModelError * ranked[0].microseconds)) {
         plans.push_back(plan);
       }
     }
@@ -143,18 +193,29 @@ class GpuBackend final : public Backend {
     if (plans.size() == 1) {
       return blueprints.front();
     }
-    build(kernels);
+    gpu::build_in_parallel(kernels, build_threads());
+    // A plan that fails is passed over. If all do, the first is left to say why.
     std::vector<double> seconds;
     for (const auto& blueprint : blueprints) {
-      seconds.push_back(GpuEngine{*device_, blueprint, 1}.time_squaring(kTrialSeconds));
+      try {
+        build(blueprint->hot_kernels());
+        GpuEngine engine{*device_, blueprint, 1};
+        const double time = engine.time_squaring(kTrialSeconds);
+        seconds.push_back(engine.check().good() ? time : HUGE_VAL);
+      } catch (const kernel::BuildError&) {
+        seconds.push_back(HUGE_VAL);
+      }
     }
     return blueprints[std::ranges::min_element(seconds) - seconds.begin()];
   }
 
+  static unsigned build_threads() {
+    return std::clamp(std::thread::hardware_concurrency(), 1U, kMostBuilds);
+  }
+
   /// Throws if a kernel does not build.
   static void build(const std::vector<const gpu::LazyKernel*>& kernels) {
-    gpu::build_in_parallel(kernels,
-                           std::clamp(std::thread::hardware_concurrency(), 1U, kMostBuilds));
+    gpu::build_in_parallel(kernels, build_threads());
     for (const gpu::LazyKernel* kernel : kernels) {
       std::ignore = kernel->program();
     }
@@ -163,6 +224,7 @@ class GpuBackend final : public Backend {
   std::unique_ptr<kernel::Device> device_;
   GpuOptions options_;
   kernel::BinaryCache choices_;
+  gpu::SpeedMeter meter_;
 };
 
 }  // namespace

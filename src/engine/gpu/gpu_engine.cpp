@@ -225,7 +225,8 @@ template <class Word>
 std::vector<Word> GpuEngine::read_words(std::size_t first, std::size_t count) {
   std::vector<Word> words(count);
   const std::size_t before_end = std::min<std::size_t>(count, job().words.length - first);
-  device_->read(*words_, first * sizeof(Word), std::as_writable_bytes(std::span{words}.first(before_end)));
+  device_->read(*words_, first * sizeof(Word),
+                std::as_writable_bytes(std::span{words}.first(before_end)));
   if (before_end < count) {
     device_->read(*words_, 0, std::as_writable_bytes(std::span{words}.subspan(before_end)));
   }
@@ -263,7 +264,9 @@ std::uint64_t GpuEngine::unshifted_res64(Register source, std::uint32_t shift) {
     const std::size_t length = job().words.length;
     const std::size_t first = job().words.word_of(shift);
     start_transfer(blueprint_->read, source);
-    return pack_low64<Word>(read_words<Word>(first, kEdgeWords), read_words<Word>((first + length - kEdgeWords) % length, kEdgeWords), job().words, shift);
+    return pack_low64<Word>(read_words<Word>(first, kEdgeWords),
+                            read_words<Word>((first + length - kEdgeWords) % length, kEdgeWords),
+                            job().words, shift);
   });
   return low ? *low : Engine::unshifted_res64(source, shift);
 }
@@ -284,8 +287,10 @@ Health GpuEngine::check() {
       device_->fill(*packets_, 0, packets_->bytes(),
                     static_cast<std::uint32_t>(PacketRegion::kEmpty));
     }
-    return Health{job().rings.back()->round_off(status.round_off), (status.faults & kFaultOutOfRange) != 0,
-                  std::exchange(transfer_damaged_, false) || (status.faults & ~kFaultOutOfRange) != 0 || status.seal != seal_of(status.subtrahend_column, status.subtrahend_place)};
+    return Health{
+        job().rings.back()->round_off(status.round_off), (status.faults & kFaultOutOfRange) != 0,
+        std::exchange(transfer_damaged_, false) || (status.faults & ~kFaultOutOfRange) != 0 ||
+            status.seal != seal_of(status.subtrahend_column, status.subtrahend_place)};
   });
 }
 

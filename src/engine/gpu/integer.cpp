@@ -70,8 +70,12 @@ Integer Integer::from_lanes(std::span<const I32> lanes) {
 namespace {
 
 Integer add_or_subtract(const Integer& a, const Integer& b, bool subtract) {
-  const auto join_with = [subtract](const auto& x, const auto& y) { return subtract ? x - y : x + y; };
-  const auto wrapped = [subtract](const U64& before, const U64& after) { return subtract ? before < after : after < before; };
+  const auto join_with = [subtract](const auto& x, const auto& y) {
+    return subtract ? x - y : x + y;
+  };
+  const auto wrapped = [subtract](const U64& before, const U64& after) {
+    return subtract ? before < after : after < before;
+  };
   const std::uint32_t size = std::max(a.size(), b.size());
   std::vector<U32> limbs;
   U32 carry;
@@ -80,7 +84,8 @@ Integer add_or_subtract(const Integer& a, const Integer& b, bool subtract) {
     const U64 partial = join_with(left, b.two_limbs(i));
     const U64 sum = join_with(partial, convert<std::uint64_t>(carry));
     limbs.insert(limbs.end(), {low_half(sum), high_half(sum)});
-    carry = convert<std::uint32_t>(i == 0 ? wrapped(left, partial) : wrapped(left, partial) | wrapped(partial, sum));
+    carry = convert<std::uint32_t>(i == 0 ? wrapped(left, partial)
+                                          : wrapped(left, partial) | wrapped(partial, sum));
   }
   if (size % 2 != 0) {
     limbs.push_back(join_with(join_with(a.limb(size - 1), b.limb(size - 1)), carry));

@@ -29,8 +29,10 @@ class Modular {
   static constexpr Bound kReduced = kModulus + (kQ == 31 ? 0 : 7);
 
   Modular() = default;
-  explicit Modular(Exact value) : Modular{static_cast<Word>(value.value()), value.value(), value.value()} {}
-  Modular(const Bits& bits, Bound lowest, Bound highest) : bits_{bits}, lowest_{lowest}, highest_{highest} {
+  explicit Modular(Exact value)
+      : Modular{static_cast<Word>(value.value()), value.value(), value.value()} {}
+  Modular(const Bits& bits, Bound lowest, Bound highest)
+      : bits_{bits}, lowest_{lowest}, highest_{highest} {
     if (!fits(lowest, highest)) {
       throw kernel::Misuse{"A lazily reduced residue could overflow."};
     }
@@ -44,6 +46,30 @@ class Modular {
     } else {
       return {value, 0, highest};
     }
+  }
+
+  /// Tables hold a residue already split for the multipliers, one part in each half of the word.
+  static Word to_entry(Exact value) {
+    return static_cast<Word>((value.value() & kLowMask) | value.value() >> kLowBits << 32U);
+  }
+  static Modular from_entry(const Bits& entry) {
+    if constexpr (kQ == 31) {
+      return {entry, 0, kModulus};
+    } else {
+      Modular value{multiply_add_wide(high_half(entry), 1U << kLowBits, join(0U, low_half(entry))),
+                    0, kModulus};
+      value.is_entry_ = true;
+      value.entry_ = entry;
+      return value;
+    }
+  }
+
+  [[nodiscard]] Lane lane() const {
+    return {is_entry_ ? entry_.operand() : bits_.operand(), lowest_, highest_, is_entry_};
+  }
+  static Modular of(const Lane& lane) {
+    return lane.is_entry ? from_entry(Bits{lane.operand})
+                         : Modular{Bits{lane.operand}, lane.lowest, lane.highest};
   }
 
   [[nodiscard]] const Bits& bits() const { return bits_; }
@@ -101,7 +127,8 @@ class Modular {
     if (b.lowest_ == b.highest_) {
       const Exact factor{static_cast<std::uint64_t>(b.natural().lowest_)};
       for (const bool negative : {false, true}) {
-        if (const std::uint64_t size = (negative ? -factor : factor).value(); std::has_single_bit(size)) {
+        if (const std::uint64_t size = (negative ? -factor : factor).value();
+            std::has_single_bit(size)) {
           const auto count = static_cast<std::uint32_t>(std::countr_zero(size));
           const Modular product = count == 0 ? a : a.rotated(count, count);
           return negative ? -product : product;
@@ -129,26 +156,29 @@ class Modular {
     return {(a.re + a.im) * (a.re - a.im), (a.re + a.re) * a.im};
   }
   friend Complex square_add(const Complex& a, const Complex& c) { return square(a) + c; }
-  friend Complex multiply_add(const Complex& a, const Complex& b, const Complex& c) { return a * b + c; }
+  friend Complex multiply_add(const Complex& a, const Complex& b, const Complex& c) {
+    return a * b + c;
+  }
 
  private:
   static constexpr std::uint32_t kLowBits = 31;
   static constexpr std::uint32_t kLowMask = (1U << kLowBits) - 1;
   static constexpr std::uint32_t kHighMask = kLowMask / 2;
 
-  /// A residue as low + high 2^31, ready for 32-bit multipliers. With kQ = 31 there is no high part.
+  /// A residue as low + high 2^31, ready for 32-bit multipliers. With kQ = 31 there is no high
+  /// part.
   struct Factor {
     explicit Factor(const Modular& value) {
       if constexpr (kQ == 31) {
         low = value.reduced().bits_;
       } else {
         const Modular x = value.natural();
-        low = low_half(x.bits_) & kLowMask;
-        high = low_half(x.bits_ >> kLowBits);
-        if (x.highest_ > kModulus) {
-          low = low + (high_half(x.bits_) >> (kQ - 32));
-          high = high & kHighMask;
-        }
+        const bool is_loose = x.highest_ > kModulus;
+        low = value.is_entry_ ? low_half(value.entry_)
+                              : (low_half(x.bits_) & kLowMask) +
+                                    (is_loose ? high_half(x.bits_) >> (kQ - 32) : 0U);
+        high = value.is_entry_ ? high_half(value.entry_)
+                               : low_half(x.bits_ >> kLowBits) & (is_loose ? kHighMask : ~0U);
       }
     }
 
@@ -167,7 +197,9 @@ class Modular {
     U32 high;
   };
 
-  static Bound offset(Bound lowest) { return lowest >= 0 ? 0 : (kModulus - 1 - lowest) / kModulus * kModulus; }
+  static Bound offset(Bound lowest) {
+    return lowest >= 0 ? 0 : (kModulus - 1 - lowest) / kModulus * kModulus;
+  }
   static bool fits(Bound lowest, Bound highest) { return highest + offset(lowest) <= kLargestWord; }
 
   static Modular sum(Modular a, Modular b, bool subtract) {
@@ -183,24 +215,23 @@ class Modular {
   }
 
   static Modular sum_of_products(std::initializer_list<std::pair<Factor, Factor>> terms) {
-    const auto wide = [](const U32& a, const U32& b) {
-      return kernel::convert<std::uint64_t>(a) * kernel::convert<std::uint64_t>(b);
-    };
     U64 outer;
     U64 middle;
     for (const auto& [a, b] : terms) {
-      outer = outer + wide(a.low, b.low);
+      outer = multiply_add_wide(a.low, b.low, outer);
       if constexpr (kQ == 61) {
-        outer = outer + wide(a.high, b.high + b.high);  // 2^62 = 2.
-        middle = middle + wide(a.low, b.high) + wide(a.high, b.low);
+        outer = multiply_add_wide(a.high + a.high, b.high, outer);  // 2^62 = 2.
+        middle = multiply_add_wide(a.low, b.high, multiply_add_wide(a.high, b.low, middle));
       }
     }
     const Bound count = static_cast<Bound>(terms.size());
     Bound highest = count * Factor::kLargestLow * Factor::kLargestLow;
     if constexpr (kQ == 61) {
       constexpr std::uint32_t kWrapBits = kQ - kLowBits;
-      outer = outer + (middle >> kWrapBits) + wide(low_half(middle) & kHighMask, 1U << kLowBits);
-      highest += count * 2 * kHighMask * kHighMask + (count * 2 * Factor::kLargestLow * kHighMask >> kWrapBits) + kModulus;
+      outer = multiply_add_wide(low_half(middle) & kHighMask, 1U << kLowBits, outer) +
+              (middle >> kWrapBits);
+      highest += count * 2 * kHighMask * kHighMask +
+                 (count * 2 * Factor::kLargestLow * kHighMask >> kWrapBits) + kModulus;
     }
     return from_wide(outer, highest);
   }
@@ -208,6 +239,8 @@ class Modular {
   Bits bits_;
   Bound lowest_ = 0;
   Bound highest_ = 0;
+  bool is_entry_ = false;
+  U64 entry_;
 };
 
 }  // namespace lehmer::gpu

@@ -16,17 +16,19 @@ struct ModularForm {
 
   static constexpr bool has_radix(int radix) {
     const auto length = static_cast<std::uint32_t>(radix);
-    return length <= kLargestModularRadix && Field::kOddOrder % (length >> std::countr_zero(length)) == 0;
+    return length <= kLargestModularRadix &&
+           Field::kOddOrder % (length >> std::countr_zero(length)) == 0;
   }
-  static Lane wrap(const Real& x) { return {x.bits().operand(), x.lowest(), x.highest()}; }
-  static Real unwrap(const Lane& lane) { return {Bits{lane.operand}, lane.lowest, lane.highest}; }
+  static Lane wrap(const Real& x) { return x.lane(); }
+  static Real unwrap(const Lane& lane) { return Real::of(lane); }
 
   /// A 31-bit residue must be reduced before any use, so nothing is gained by storing it loose.
   static Real loaded(const Bits& bits, Tightness tightness) {
+    if (tightness == Tightness::kExact) {
+      return Real::from_entry(bits);
+    }
     return {bits, 0,
-            tightness == Tightness::kExact              ? Real::kModulus
-            : tightness == Tightness::kLoose && kQ == 61 ? Real::kLargestWord
-                                                         : Real::kReduced};
+            tightness == Tightness::kLoose && kQ == 61 ? Real::kLargestWord : Real::kReduced};
   }
   static Bits storable(const Real& x, Tightness tightness) {
     return (tightness == Tightness::kLoose && kQ == 61 ? x.natural() : x.reduced()).bits();
@@ -34,7 +36,7 @@ struct ModularForm {
   static Exact twist_scale(std::uint32_t divisor, Direction direction) {
     return Exact{1} / Exact{direction == Direction::kInverse ? divisor : 1};
   }
-  static Stored entry(Exact x) { return static_cast<Stored>(x.value()); }
+  static Stored entry(Exact x) { return Real::to_entry(x); }
 
   static Real negate_if(const Bool& condition, const Real& x) {
     if (condition.is_literal()) {
@@ -55,7 +57,9 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
   using Exact = typename Form::Exact;
 
  public:
-  [[nodiscard]] std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases, std::uint32_t length, bool /*by_column*/) const override {
+  [[nodiscard]] std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases,
+                                                   std::uint32_t length,
+                                                   bool /*by_column*/) const override {
     std::vector<typename Form::Stored> entries;
     for (const std::uint32_t phase : phases) {
       const std::uint32_t shift = Field::weight_shift(phase, length);
@@ -64,23 +68,32 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
     return this->as_words(entries);
   }
 
-  [[nodiscard]] Element item_weight(const Element& a, const Element& b, const Bool& wrapped) const override {
-    const auto count = [](const Lane& lane) { return kernel::convert<std::uint32_t>(Form::unwrap(lane).bits()); };
-    const U32 forward = add_counts(add_counts(count(a.re), count(b.re)), select(wrapped, U32{kQ - 1}, U32{0}));
+  [[nodiscard]] Element item_weight(const Element& a, const Element& b,
+                                    const Bool& wrapped) const override {
+    const auto count = [](const Lane& lane) {
+      return kernel::convert<std::uint32_t>(typename Form::Bits{lane.operand});
+    };
+    const U32 forward =
+        add_counts(add_counts(count(a.re), count(b.re)), select(wrapped, U32{kQ - 1}, U32{0}));
     return {{forward.operand()}, {add_counts(kQ - forward, 0U).operand()}};
   }
 
   [[nodiscard]] Lane weigh(const Integer& word, const WordWeight& weight) const override {
     const std::uint32_t step = Field::weight_shift(weight.step_phase, weight.length);
-    const U32 count = add_counts(U32{weight.item.re.operand}, select(weight.wraps, U32{(step + kQ - 1) % kQ}, U32{step}));
+    const U32 count = add_counts(U32{weight.item.re.operand},
+                                 select(weight.wraps, U32{(step + kQ - 1) % kQ}, U32{step}));
     return Form::wrap(residue_of(word).rotated(count, kQ - 1));
   }
 
-  void lift(const Lane& lane, const WordWeight& weight, const Lifting& lifting, MixedRadix& known, Watch& watch) const override {
+  void lift(const Lane& lane, const WordWeight& weight, const Lifting& lifting, MixedRadix& known,
+            Watch& watch) const override {
     const auto twos = static_cast<std::uint32_t>(std::countr_zero(lifting.scale));
-    const std::uint32_t step = (2 * kQ - Field::weight_shift(weight.step_phase, weight.length) - twos) % kQ;
-    const U32 count = add_counts(U32{weight.item.im.operand}, select(weight.wraps, U32{(step + 1) % kQ}, U32{step}));
-    Real digit = (Form::unwrap(lane) * Real{Exact{1} / Exact{lifting.scale >> twos}}).rotated(count, kQ - 1);
+    const std::uint32_t step =
+        (2 * kQ - Field::weight_shift(weight.step_phase, weight.length) - twos) % kQ;
+    const U32 count = add_counts(U32{weight.item.im.operand},
+                                 select(weight.wraps, U32{(step + 1) % kQ}, U32{step}));
+    Real digit =
+        (Form::unwrap(lane) * Real{Exact{1} / Exact{lifting.scale >> twos}}).rotated(count, kQ - 1);
     // Garner's rule. Only M31 can come before M61, and its inverse there is 2^31 + 1.
     if (!known.digits.empty()) {
       const Real difference = digit - residue_of(known.digits.front().value);
@@ -97,7 +110,8 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
       const I32 top = kernel::convert<std::int32_t>(value.limb(value.size() - 1));
       watch.round_off.see(kernel::convert<std::uint32_t>(max(top, -top)));
       watch.range = watch.round_off;
-      const double range_log2 = lifting.unweighted_range_log2 - known.modulus_log2() - kBitsBelowTop;
+      const double range_log2 =
+          lifting.unweighted_range_log2 - known.modulus_log2() - kBitsBelowTop;
       watch.range_limit = static_cast<std::uint32_t>(std::exp2(std::min(range_log2, 31.0)));
     }
     known.digits.push_back({value, kQ});

@@ -99,7 +99,9 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
   }
   if (plan.type != TransformType::kFp64 &&
       (plan.interleaved_pairs != 0 || !has_roots(plan.transform()) ||
-       std::max({std::ranges::max(columns.radices), std::ranges::max(rows.radices), plan.middle ? std::ranges::max(plan.middle->radices) : 0}) > kLargestModularRadix)) {
+       std::max({std::ranges::max(columns.radices), std::ranges::max(rows.radices),
+                 plan.middle ? std::ranges::max(plan.middle->radices) : 0}) >
+           kLargestModularRadix)) {
     return "its rings lack the roots, the radices or the symmetry";
   }
   if (rows.lines != 2) {

@@ -17,7 +17,7 @@ using kernel::kSubgroupSize;
 using Radices = std::vector<std::uint32_t>;
 
 /// A tidy shape can make up for a length that is this much longer than the shortest.
-constexpr double kLongestDetour = 1.15;
+constexpr double kLongestDetour = 1.2;
 constexpr std::uint32_t kLongestPass = 8192;
 constexpr std::uint32_t kMostUneven = 12;
 constexpr std::uint32_t kMostRounds = 4;
@@ -88,9 +88,8 @@ std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const L
 
 class Search {
  public:
-  Search(TransformType type, std::uint32_t exponent, const std::vector<RingCost>& rings,
-         const Limits& limits)
-      : type_{type}, exponent_{exponent}, rings_{&rings}, limits_{&limits} {}
+  Search(const Speeds& speeds, std::uint32_t exponent, const Limits& limits)
+      : speeds_{&speeds}, exponent_{exponent}, limits_{&limits} {}
 
   /// Adds a plan for each way to lay this length out as a matrix, by the quick estimate.
   void add_matrices(std::uint32_t length, std::vector<RankedPlan>& plans) {
@@ -131,11 +130,11 @@ class Search {
 
  private:
   [[nodiscard]] std::uint32_t largest_element() const {
-    return std::ranges::max(*rings_, {}, &RingCost::element_bytes).element_bytes;
+    return std::ranges::max(speeds_->rings, {}, &RingCost::element_bytes).element_bytes;
   }
 
   void start(std::uint32_t length) {
-    work_ = workload_of({type_, length}, exponent_, *rings_);
+    work_ = workload_of(*speeds_, length, exponent_);
     best_.clear();
   }
 
@@ -165,7 +164,10 @@ class Search {
     std::vector<RankedPass>& ranked = entry->second;
 
     if (is_new && length * lines * largest_element() <= limits_->local_bytes) {
-      for (const Radices& radices : factorings(length, limits_->largest_radix)) {
+      for (const Radices& radices :
+           factorings(length, std::min(limits_->largest_radix, speeds_->type == TransformType::kFp64
+                                                                   ? kRadices.back()
+                                                                   : kLargestModularRadix))) {
         PassPlan pass{.radices = radices, .lines = lines, .compact = true};
         for (const std::uint32_t items : group_sizes(kind, pass, *limits_)) {
           pass.items = items;
@@ -210,7 +212,7 @@ class Search {
     if (rows.empty() || columns.empty() || (middle_length != 1 && middle.empty())) {
       return std::nullopt;
     }
-    RankedPlan ranked{{.type = type_, .columns = columns[0].pass, .rows = rows[0].pass},
+    RankedPlan ranked{{.type = speeds_->type, .columns = columns[0].pass, .rows = rows[0].pass},
                       columns[0].microseconds + rows[0].microseconds};
     if (middle_length != 1) {
       ranked.plan.middle = middle[0].pass;
@@ -222,13 +224,13 @@ class Search {
 
   void choose_options(Plan& plan) const {
     plan.fused = limits_->fused;
-    plan.tabled =
-        std::ranges::any_of(*rings_, [](const RingCost& ring) { return ring.arithmetic > 2; });
+    plan.tabled = work_.tabled();
     plan.features = limits_->features;
 
     double bytes = 0;
-    std::ranges::for_each(
-        *rings_, [&](const RingCost& ring) { bytes += 1.0 * ring.element_bytes * work_.pairs; });
+    std::ranges::for_each(speeds_->rings, [&](const RingCost& ring) {
+      bytes += 1.0 * ring.element_bytes * work_.pairs;
+    });
     const double cached = static_cast<double>(limits_->cache_bytes) / bytes;
     if (plan.features.has(Feature::kCacheHints)) {
       const double share = cached > 2.5 ? 1 : kKeptShare * cached;
@@ -238,7 +240,7 @@ class Search {
     if (plan.column_count() / plan.columns.lines >= limits_->units * plan.columns.resident) {
       plan.features = plan.features.without(Feature::kEarlyLaunch);
     }
-    plan.interleaved_pairs = type_ == TransformType::kFp64 && cached > 0.5 ? 1 : 0;
+    plan.interleaved_pairs = speeds_->type == TransformType::kFp64 && cached > 0.5 ? 1 : 0;
     if (find_flaw(plan)) {
       plan.interleaved_pairs = 0;
     }
@@ -246,9 +248,9 @@ class Search {
 
   using Key = std::tuple<PassKind, std::uint32_t, std::uint32_t>;
 
-  TransformType type_;
+  const Speeds* speeds_;
   std::uint32_t exponent_;
-  const std::vector<RingCost>* rings_;
+
   const Limits* limits_;
   Workload work_{};
   std::map<Key, std::vector<RankedPass>> shortlists_;
@@ -257,17 +259,22 @@ class Search {
 
 }  // namespace
 
-Workload workload_of(const Transform& transform, std::uint32_t exponent,
-                     const std::vector<RingCost>& rings) {
-  const arith::WordLayout words{exponent, transform.length};
-  return {transform.length / 2, rings, word_limbs(words.small_width()),
-          carry_limbs(transform.type, words)};
+Speeds nominal_speeds(TransformType type) {
+  Speeds speeds{type, {}};
+  std::ranges::transform(fields_of(type), std::back_inserter(speeds.rings), nominal_cost);
+  return speeds;
 }
 
-std::vector<RankedPlan> rank_plans(TransformType type, std::span<const std::uint32_t> lengths,
-                                   std::uint32_t exponent, const std::vector<RingCost>& rings,
-                                   const Limits& limits, std::size_t count) {
-  Search search{type, exponent, rings, limits};
+Workload workload_of(const Speeds& speeds, std::uint32_t length, std::uint32_t exponent) {
+  const arith::WordLayout words{exponent, length};
+  return {length / 2, speeds.rings, word_limbs(words.small_width()),
+          carry_limbs(speeds.type, words), speeds.memory};
+}
+
+std::vector<RankedPlan> rank_plans(const Speeds& speeds, std::span<const std::uint32_t> lengths,
+                                   std::uint32_t exponent, const Limits& limits,
+                                   std::size_t count) {
+  Search search{speeds, exponent, limits};
   std::vector<RankedPlan> rough;
   double longest = 0;
   for (const std::uint32_t length : lengths) {

@@ -9,17 +9,25 @@ namespace lehmer::gpu {
 
 struct RankedPlan {
   Plan plan;
-  double microseconds;  ///< As the cost model predicts for an H100.
+  double microseconds;  ///< As the cost model predicts .
 };
 
-/// What a squaring of this type and length has to do.
-Workload workload_of(const Transform& transform, std::uint32_t exponent,
-                     const std::vector<RingCost>& rings);
+/// How fast a device is at one transform type.
+struct Speeds {
+  TransformType type;
+  std::vector<RingCost> rings;
+  double memory = 1;  ///< As in Workload.
+};
+
+/// As on an H100.
+Speeds nominal_speeds(TransformType type);
+
+/// What a squaring of this length has to do.
+Workload workload_of(const Speeds& speeds, std::uint32_t length, std::uint32_t exponent);
 
 /// Up to `count` plans of the given lengths that fit the limits, the likely fastest first, each for
 /// a matrix of another shape. `lengths` ascend; those far above the first that works are ignored.
-std::vector<RankedPlan> rank_plans(TransformType type, std::span<const std::uint32_t> lengths,
-                                   std::uint32_t exponent, const std::vector<RingCost>& rings,
-                                   const Limits& limits, std::size_t count);
+std::vector<RankedPlan> rank_plans(const Speeds& speeds, std::span<const std::uint32_t> lengths,
+                                   std::uint32_t exponent, const Limits& limits, std::size_t count);
 
 }  // namespace lehmer::gpu

@@ -21,6 +21,7 @@ struct Lane {
   kernel::Operand operand;
   Bound lowest = 0;
   Bound highest = 0;
+  bool is_entry = false;
 };
 
 /// How far a residue in memory has been reduced. Its writer and its reader must agree.
@@ -114,9 +115,10 @@ class Ring {
                                                            bool by_column) const = 0;
 
   [[nodiscard]] virtual Element load(const kernel::RawArray& array, const kernel::Index& index,
-                                     Tightness tightness, const kernel::Caching& caching ) const  = 0 ;
+                                     Tightness tightness, const kernel::Caching& caching) const = 0;
   virtual void store(const kernel::RawArray& array, const kernel::Index& index,
-                     const Element& value, Tightness tightness, const kernel::Caching& caching ) const  = 0 ;
+                     const Element& value, Tightness tightness,
+                     const kernel::Caching& caching) const = 0;
 
   [[nodiscard]] virtual Element multiply(const Element& a, const Element& b) const = 0;
   [[nodiscard]] virtual Element conjugate_if(const Bool& condition, const Element& a) const = 0;

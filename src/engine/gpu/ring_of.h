@@ -14,7 +14,8 @@ namespace lehmer::gpu {
 ///
 /// Form supplies Field, Real and Stored (a lane's type in memory), and turns values into each
 /// other: `wrap` and `unwrap` (Real and Lane), `loaded` and `storable` (Real and memory), `entry`
-/// (Exact to memory) `negate_if` and `twist_scale`. Its `has_radix` says which transforms exist, and `kProductGain` what else the row pass scales a product by.
+/// (Exact to memory) `negate_if` and `twist_scale`. Its `has_radix` says which transforms exist,
+/// and `kProductGain` what else the row pass scales a product by.
 template <class Form>
 class RingOf : public Ring {
  public:

@@ -14,7 +14,8 @@ std::uint32_t unmirrored_part(const Ring& ring, std::uint32_t rows) {
 }
 
 PartnerLines last_stage_forward(const Tile& tile, const Butterfly& butterfly) {
-  PartnerLines lines{tile.read(butterfly, Direction::kForward, 0), tile.read(butterfly, Direction::kForward, 1)};
+  PartnerLines lines{tile.read(butterfly, Direction::kForward, 0),
+                     tile.read(butterfly, Direction::kForward, 1)};
   tile.ring().dft(lines.x, Direction::kForward);
   tile.ring().dft(lines.y, Direction::kForward);
   return lines;
@@ -61,7 +62,8 @@ RowPass::RowPass(const Job& job, std::size_t ring)
                  job.plan.rows,
                  true,
                  job.plan.tabled,
-                 Twist{task_frequencies(), job.plan.pair_count(),
+                 Twist{task_frequencies(),
+                       job.plan.pair_count(),
                        {job.plan.pair_count() / job.plan.product_scale(), true}},
                  tables_},
       row_roots_{tables_.add_roots(*transform_.ring, tasks(), job.plan.pair_count(),
@@ -145,8 +147,11 @@ TracedKernel RowPass::combine() const {
     const U32 index = group.index() * group.size() + group.item();
     // The carry step expects the scale of a product.
     group.when(index < elements, [&] {
-      const auto load = [&](const RawArray& array) { return ring.load(array, index, Tightness::kReduced, {}); };
-      const Element sum = ring.combine(load(data), load(other), subtract, plan.product_scale(), plan.columns.length());
+      const auto load = [&](const RawArray& array) {
+        return ring.load(array, index, Tightness::kReduced, {});
+      };
+      const Element sum = ring.combine(load(data), load(other), subtract, plan.product_scale(),
+                                       plan.columns.length());
       ring.store(data, index, sum, Tightness::kReduced, {});
     });
     if (briefs_) {

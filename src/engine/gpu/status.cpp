@@ -39,8 +39,12 @@ void Status::brief(const Bool& lucas_lehmer, arith::WordLayout layout,
     const U32 place = (word / (2 * columns) * 2U + word % 2U) * kBitsPerPlace + bit;
     const U32 column = select(lucas_lehmer, word / 2U % columns, U32{kNoColumn});
     const auto last = words_.load<4>(kBriefingVector);
-    report_fault((words_[kSeal] != seal_of(last[2], last[3])) | (words_[kShift] != words_[kShift + 1]), kFaultDamaged);
-    words_.store<4>(kBriefingVector, {words_[kRoundOff], select(words_[kFaults] == 0U, U32{kPatience}, U32{1}), column, place});
+    report_fault(
+        (words_[kSeal] != seal_of(last[2], last[3])) | (words_[kShift] != words_[kShift + 1]),
+        kFaultDamaged);
+    words_.store<4>(
+        kBriefingVector,
+        {words_[kRoundOff], select(words_[kFaults] == 0U, U32{kPatience}, U32{1}), column, place});
     words_.store(kSeal, seal_of(column, place));
     words_.store<2>(kShift / 2, {convert<std::uint32_t>(shift), convert<std::uint32_t>(shift)});
   });

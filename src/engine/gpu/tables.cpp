@@ -32,8 +32,9 @@ Element load_root(const Ring& ring, const kernel::RawArray& tables, RootTable ta
                   const kernel::Index& index, Direction direction) {
   const bool inverse = direction == Direction::kInverse;
   const std::uint32_t offset = inverse && !ring.conjugate_inverts() ? table.inverse : table.forward;
-  return ring.conjugate_if(inverse && ring.conjugate_inverts(),
-                           ring.load(tables, {index.traced, index.fixed + offset}, Tightness::kExact, {}));
+  return ring.conjugate_if(
+      inverse && ring.conjugate_inverts(),
+      ring.load(tables, {index.traced, index.fixed + offset}, Tightness::kExact, {}));
 }
 
 }  // namespace lehmer::gpu

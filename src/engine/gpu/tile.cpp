@@ -106,7 +106,8 @@ Elements Tile::read(const Butterfly& butterfly, Direction direction, std::uint32
   return values;
 }
 
-void Tile::write(const Butterfly& butterfly, const Elements& values, Direction direction, std::uint32_t line) const {
+void Tile::write(const Butterfly& butterfly, const Elements& values, Direction direction,
+                 std::uint32_t line) const {
   for (std::uint32_t j = 0; j < values.size(); ++j) {
     ring().store(local_, slot(butterfly, j, line), values[j], between_stages(direction), {});
   }
@@ -184,8 +185,8 @@ void Tile::forward(const std::function<Elements(const Butterfly&)>& source,
       ring().dft(values, Direction::kForward);
       apply(fetch(butterfly, Direction::kForward, twist_row), values);
       write(butterfly, values, Direction::kForward);
-});
- exchange_after(stage);
+    });
+    exchange_after(stage);
   }
 }
 
@@ -200,14 +201,16 @@ void Tile::inverse(const std::function<void(const Butterfly&, Elements)>& sink,
     exchange_after(stage);
     for_each(stage, [&](const Butterfly& butterfly) {
       Elements values = read(butterfly, Direction::kInverse);
-      apply(first && butterfly.round == 0 ? *first : fetch(butterfly, Direction::kInverse, twist_row), values);
+      apply(
+          first && butterfly.round == 0 ? *first : fetch(butterfly, Direction::kInverse, twist_row),
+          values);
       ring().dft(values, Direction::kInverse);
       if (stage == 0) {
         twist(values, twist_row, Direction::kInverse);
         sink(butterfly, std::move(values));
       } else {
         write(butterfly, values, Direction::kInverse);
-}
+      }
     });
   }
 }

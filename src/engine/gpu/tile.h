@@ -78,8 +78,10 @@ class Tile {
   /// `line` counts only where an item takes all lines.
   [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j,
                            std::uint32_t line = 0) const;
-  [[nodiscard]] Elements read(const Butterfly& butterfly, Direction direction, std::uint32_t line = 0) const;
-  void write(const Butterfly& butterfly, const Elements& values, Direction direction, std::uint32_t line = 0) const;
+  [[nodiscard]] Elements read(const Butterfly& butterfly, Direction direction,
+                              std::uint32_t line = 0) const;
+  void write(const Butterfly& butterfly, const Elements& values, Direction direction,
+             std::uint32_t line = 0) const;
 
   /// Transforms and twiddles values that came from outside, then does the inner stages. After that,
   /// the last stage may read. `source` is called in active items only.
