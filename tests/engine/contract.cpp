@@ -32,7 +32,7 @@ void expect_matches_gmp(Engine& engine) {
     operation(*exact);
     EXPECT_TRUE(engine.get(kA) == exact->get(kA)) << name;
     EXPECT_EQ(engine.res64(kA), exact->res64(kA)) << name;
-    for (const std::uint32_t shift : {p / 3, p - 5}) {
+    for (const std::uint32_t shift : {p / 3, p - std::min(p, 5U)}) {
       EXPECT_EQ(engine.unshifted_res64(kA, shift), low64(reduce(exact->get(kA) << (p - shift), p)))
           << name;
     }
