@@ -150,7 +150,10 @@ class ClDevice final : public DriverDevice {
   void fill(const Memory& target, std::size_t offset, std::size_t bytes,
             std::uint32_t word) override {
     check_fill(target, offset, bytes);
-    if (bytes > 0) {
+    if (is_oclgrind()) {
+      const std::vector<std::uint32_t> words(bytes / sizeof word, word);
+      write(target, offset, std::as_bytes(std::span{words}));
+    } else if (bytes > 0) {
       queue(api().fill, buffer_of(&target), &word, sizeof word, offset, bytes);
     }
   }
@@ -216,6 +219,9 @@ class ClDevice final : public DriverDevice {
   }
 
  private:
+  /// After a fill, which it does word by word, it calls all but one word uninitialised.
+  [[nodiscard]] bool is_oclgrind() const { return info().name.starts_with("Oclgrind"); }
+
   /// Floats as integers, so that the two zeros differ and NaNs have an order.
   static std::vector<Argument> bits_of(std::vector<Argument> arguments) {
     for (Argument& argument : arguments) {
@@ -332,7 +338,9 @@ class ClDevice final : public DriverDevice {
       memory->buffer = create(api().buffer_create, api().buffer_release, context_.get(),
                               cl_mem_flags{CL_MEM_READ_WRITE}, bytes, nullptr);
       // Drivers take the memory at its first use, so a lack would otherwise show only later.
-      fill(*memory, 0, bytes < sizeof(cl_uint) ? 0 : sizeof(cl_uint), 0);
+      if (bytes >= sizeof(cl_uint) && !is_oclgrind()) {
+        fill(*memory, 0, sizeof(cl_uint), 0);
+      }
     } catch (const OutOfMemory&) {
       throw OutOfMemory{fmt::format("A buffer of {} bytes does not fit in what is left of {}.",
                                     bytes, info().memory_bytes)};

@@ -9,6 +9,12 @@ add_test(NAME kernel_test_on_pool COMMAND kernel_test --gtest_filter=Device.*:Li
 set_tests_properties(kernel_test_on_pool PROPERTIES ENVIRONMENT LEHMER_TEST_DEVICE=cpu)
 
 if(NOT CMAKE_CROSSCOMPILING)
+  # Oclgrind exits with 0 whatever it finds.
+  add_test(NAME kernel_test_on_oclgrind
+           COMMAND oclgrind --data-races --uninitialized --build-options -cl-opt-disable
+                   $<TARGET_FILE:kernel_test> --gtest_filter=Device.*:Probes.*:Library.Runs*)
+  set_tests_properties(kernel_test_on_oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "Kernel: ")
+
   add_executable(print_examples print_examples.cpp)
   target_compile_options(print_examples PRIVATE -O0)
   target_link_libraries(print_examples PRIVATE lehmer_kernel)
