@@ -38,36 +38,22 @@ template <class Function, class... In>
   }
 }
 
+#ifdef __x86_64__
+/// Plain x86-64 has no vector products or minima of integers, and calls the C library for each fma.
+template <class Function, class... In>
+[[gnu::target("avx2,fma")]] void apply_with_avx2(const Lanes& lanes) {
+  apply<Function, In...>(lanes);
+}
+#endif
+
 template <class... In, class Function>
 LaneOp each(Function /*stateless*/) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return apply_with_avx2<Function, In...>;
+  }
+#endif
   return [](const Lanes& lanes) { apply<Function, In...>(lanes); };
-}
-
-struct Fused {
-  [[gnu::always_inline]] float operator()(float a, float b, float c) const {
-    return __builtin_fmaf(a, b, c);
-  }
-  [[gnu::always_inline]] double operator()(double a, double b, double c) const {
-    return __builtin_fma(a, b, c);
-  }
-};
-
-#ifdef __x86_64__
-/// Plain x86-64 code calls the C library for each fma.
-template <class T>
-[[gnu::target("fma")]] void fuse_in_hardware(const Lanes& lanes) {
-  apply<Fused, T, T, T>(lanes);
-}
-#endif
-
-template <class T>
-LaneOp fused() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("fma")) {
-    return fuse_in_hardware<T>;
-  }
-#endif
-  return each<T, T, T>(Fused{});
 }
 
 template <class T, bool kIsBinary>
@@ -159,7 +145,7 @@ LaneOp of_kind(Op op) {
     case Op::kDivide:
       return each<T, T>(std::divides{});
     case Op::kFma:
-      return fused<T>();
+      return each<T, T, T>([](T a, T b, T c) { return std::fma(a, b, c); });
     case Op::kUnaryFunction:
       return call<T, false>;
     case Op::kBinaryFunction:

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <barrier>
 #include <bit>
 #include <chrono>
+#include <condition_variable>
 #include <cstring>
 #include <thread>
 
@@ -21,34 +21,48 @@ using Clock = std::chrono::steady_clock;
 /// Threads that sleep between jobs.
 class Crew {
  public:
-  explicit Crew(unsigned threads) : gate_{threads} {
+  explicit Crew(unsigned threads) {
     for (unsigned i = 1; i < threads; ++i) {
-      helpers_.emplace_back([this] {
-        for (gate_.arrive_and_wait(); job_ != nullptr; gate_.arrive_and_wait()) {
-          (*job_)();
-          gate_.arrive_and_wait();
-        }
-      });
+      helpers_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
     }
   }
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
-  ~Crew() {
-    job_ = nullptr;
-    gate_.arrive_and_wait();
-  }
 
-  /// On every thread, this one included. The job must not throw.
+  /// On this thread, and on each other that wakes before it is done here. It must not throw.
   void run(const std::function<void()>& job) {
+    std::unique_lock lock{mutex_};
     job_ = &job;
-    gate_.arrive_and_wait();
+    ++jobs_;
+    lock.unlock();
+    posted_.notify_all();
     job();
-    gate_.arrive_and_wait();
+    lock.lock();
+    job_ = nullptr;
+    idle_.wait(lock, [this] { return busy_ == 0; });
   }
 
  private:
-  std::barrier<> gate_;
+  void serve(const std::stop_token& stop) {
+    std::unique_lock lock{mutex_};
+    std::uint64_t seen = 0;
+    while (posted_.wait(lock, stop, [&] { return job_ != nullptr && jobs_ != seen; })) {
+      const std::function<void()>& job = *job_;
+      seen = jobs_;
+      ++busy_;
+      lock.unlock();
+      job();
+      lock.lock();
+      if (--busy_ == 0) {
+        idle_.notify_one();
+      }
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable_any posted_;
+  std::condition_variable idle_;
   const std::function<void()>* job_ = nullptr;
+  std::uint64_t jobs_ = 0;
+  unsigned busy_ = 0;
   std::vector<std::jthread> helpers_;
 };
 
