@@ -44,7 +44,7 @@ class Slot(Case):
         self.assertIn(f" 20 {res64(ll_value(44497, 20))}", output)
 
     def test_a_task_keeps_to_its_kind_of_device(self):
-        for gpu, index in ("ATI", 1), ("NVIDIA", 7):
+        for gpu, index in ("ATI", 1), ("NVIDIA", 99):
             self.grant(gpu, index)
             self.assertIn("BOINC granted GPU", self.lehmer("-ll 127", status=3, **TWO_PLATFORMS))
         self.grant()
