@@ -170,10 +170,7 @@ int main(int argc, char** argv) try {
                   arguments.back() == "small" ? kSmall : kH100);
     return 0;
   }
-  const auto device =
-      open_device(target.starts_with("cuda") ? kernel::Route::kCuda : kernel::Route::kOpenCl,
-                  static_cast<unsigned>(std::stoul(target.substr(target.find(':') + 1))),
-                  {.cache_folder = arguments.at(1)});
+  const auto device = kernel::open_device(target, {.cache_folder = arguments.at(1)});
   while (std::cin) {
     time_cases(*device, read_cases(), arguments.back() == "-build");
   }

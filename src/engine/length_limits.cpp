@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <functional>
 
 #include "arith/mersenne_field.h"
 #include "arith/word_layout.h"
@@ -28,6 +29,13 @@ std::vector<std::uint32_t> all_lengths(TransformType type) {
   }
   std::ranges::sort(lengths);
   return lengths;
+}
+
+/// Large odd parts make slow and less accurate shapes. These bounds still give steps of 7% or less
+/// from 256K words.
+bool is_tidy(std::uint32_t length) {
+  const std::uint32_t odd = length >> std::countr_zero(length);
+  return odd <= (length >= 256 * 1024 ? 231 : length >= 16 * 1024 ? 63 : 9);
 }
 
 bool fits(Exponent p, const Transform& transform) {
@@ -78,12 +86,18 @@ bool wants_exact_engine(const EngineRequest& request) {
          (!choice.type && !choice.length && request.exponent < kSmallestTransformed);
 }
 
+std::vector<std::uint32_t> offered_lengths(TransformType type) {
+  std::vector<std::uint32_t> lengths = all_lengths(type);
+  std::erase_if(lengths, std::not_fn(is_tidy));
+  return lengths;
+}
+
 std::vector<std::uint32_t> usable_lengths(const EngineRequest& request, TransformType type) {
   const Exponent p = request.exponent;
   const std::vector<std::uint32_t> all = all_lengths(type);
   std::vector<std::uint32_t> lengths;
   for (const std::uint32_t length : all) {
-    if (length > request.longer_than && fits(p, {type, length}) &&
+    if (is_tidy(length) && length > request.longer_than && fits(p, {type, length}) &&
         (lengths.empty() || length <= 2 * lengths.front())) {
       lengths.push_back(length);
     }

@@ -25,9 +25,12 @@ std::uint64_t min_exponent(const Transform& transform);
 /// Whether the request is served by the exact engine.
 bool wants_exact_engine(const EngineRequest& request);
 
-/// The lengths of `type` that suit the request, shortest first: products of 2, 3, 5, 7 and 11 that
-/// are multiples of 32, up to twice the shortest. A named length is the only one. Throws Failure if
-/// a named length does not fit the exponent, or if nothing does.
+/// The lengths that planners choose from, shortest first. A user may also name any other multiple
+/// of 32 with no prime factor above 11, if the type has its roots.
+std::vector<std::uint32_t> offered_lengths(TransformType type);
+
+/// Those that suit the request, up to twice the shortest. A named length is the only one.
+/// Throws Failure if a named length does not fit the exponent, or if nothing does.
 std::vector<std::uint32_t> usable_lengths(const EngineRequest& request, TransformType type);
 
 }  // namespace lehmer

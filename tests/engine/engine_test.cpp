@@ -70,6 +70,13 @@ TEST(LengthLimits, EveryExponentHasALength) {
   EXPECT_NO_THROW(usable_lengths({.exponent = 4294967291U}, TransformType::kFp64));
 }
 
+TEST(LengthLimits, StepsAreSmallAbove256K) {
+  const auto lengths = offered_lengths(TransformType::kFp64);
+  for (auto next = std::ranges::upper_bound(lengths, 256U * 1024); next != lengths.end(); ++next) {
+    EXPECT_LE(*next, 1.07 * next[-1]);
+  }
+}
+
 TEST(LengthLimits, ANamedLengthIsKeptOrRefused) {
   const auto lengths = [](std::uint32_t named) {
     return usable_lengths({.exponent = 84239371, .choice = {.type = {}, .length = named}},

@@ -77,7 +77,7 @@ class ColumnKernel {
     for (std::size_t ring = 0; ring < data_.size(); ++ring) {
       globals_.emplace_back(
           tiles_.emplace_back(group, pass.transforms_[ring], local_.raw(), tables_), data_[ring],
-          map);
+          map, plan().drops_reads);
     }
   }
 

@@ -30,9 +30,9 @@ enum Term : std::uint8_t {
 
 /// Microseconds for each unit of a term, by PassKind, fitted on an H100.
 constexpr std::array<CostTerms, 3> kWeights{{
-    {2.03, 0.0001, 2.57, 0.161, 0.138, 0.0321, 0.0248, 0.0198, 0.257, 3.89, 4.95, 0.308, 0.155},
-    {4.06, 0.0001, 2.57, 0.161, 0.138, 0.0642, 0.0496, 0.0198, 0.257, 3.89, 4.95, 0.308, 0.155},
-    {1.05, 0.0001, 1.41, 0.13, 0.413, 0.00679, 0.00363, 0.0382, 0.0001, 0.0001, 2.42, 0.358, 0.164},
+    {2.05, 0.0001, 2.54, 0.167, 0.133, 0.0318, 0.0253, 0.0191, 0.211, 3.97, 2.8, 0.314, 0.155},
+    {4.1, 0.0001, 2.54, 0.167, 0.133, 0.0637, 0.0506, 0.0191, 0.211, 3.97, 2.8, 0.314, 0.155},
+    {1.05, 0.0001, 1.41, 0.13, 0.413, 0.00686, 0.00374, 0.0381, 0.0001, 0.0001, 1.64, 0.358, 0.164},
 }};
 
 constexpr std::uint32_t kSchedulers = 4;
@@ -114,8 +114,10 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
 
     // The stage that reads global memory has all its rounds in flight at once.
     const bool loads = stage == (kind == PassKind::kColumns ? last : 0);
-    const double live = element_registers * (own + std::min(reads, 6U) + (twists ? 2 : 0)) +
-                        (ring.product > 0 ? 5 * element_registers : 0);
+    // Products of residues need many temporaries, and compilers interleave them freely.
+    const double live =
+        element_registers *
+        (ring.product > 4 ? 2.1 * own : own + std::min(reads, 6U) + (twists ? 2 : 0));
     const double waiting = stage == 0 && kind == PassKind::kColumns ? held * own
                            : loads ? element_registers * own * (rounds - 1) * 0.8
                                    : 0;
@@ -227,7 +229,8 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
           ? 0
           : unit_values * static_cast<double>(work.rings.size()) / (pass.lines * pass.lines);
   terms[kMissedSegments] = terms[kSegments] * missed * work.memory;
-  terms[kSpills] = share * subgroups * std::max(0.0, tile.registers - registers);
+  const double excess = std::max(0.0, tile.registers - registers);
+  terms[kSpills] = share * subgroups * excess * (1 + excess / 40);
   terms[kSmallCache] = occupied > 0.86 ? unit_values : 0;
   terms[kBarriers] = unit_values * tile.barriers / resident;
   std::ranges::transform(terms, kWeights.at(static_cast<std::size_t>(kind)), terms.begin(),

@@ -3,13 +3,13 @@
 namespace lehmer::gpu {
 
 std::vector<Elements> GlobalTile::load(std::size_t stage) const {
+  const kernel::Caching caching{.keep = drops_reads_ ? std::optional{Bool{false}} : std::nullopt};
   std::vector<Elements> rounds;
   for (const Butterfly& butterfly : tile_->butterflies(stage)) {
     Elements& values = rounds.emplace_back();
     for (std::uint32_t j = 0; j < tile_->layout().radix(stage); ++j) {
-      const GlobalAccess access = map_(butterfly, j);
       values.push_back(
-          tile_->ring().load(data_, access.index, Tightness::kReduced, {.keep = access.keep}));
+          tile_->ring().load(data_, map_(butterfly, j).index, Tightness::kReduced, caching));
     }
   }
   return rounds;

@@ -10,7 +10,7 @@ namespace lehmer::gpu {
 
 struct GlobalAccess {
   Index index;
-  Bool keep;  ///< Whether the cache should hold on to the value.
+  Bool keep;  ///< Whether the cache should hold on to a value stored there.
 };
 
 /// Where value j of a butterfly lies in global memory.
@@ -19,8 +19,8 @@ using GlobalMap = std::function<GlobalAccess(const Butterfly&, std::uint32_t j)>
 /// A tile's place in global memory. Values go straight between it and the first or last stage.
 class GlobalTile {
  public:
-  GlobalTile(const Tile& tile, RawArray data, GlobalMap map)
-      : tile_{&tile}, data_{data}, map_{std::move(map)} {}
+  GlobalTile(const Tile& tile, RawArray data, GlobalMap map, bool drops_reads)
+      : tile_{&tile}, data_{data}, map_{std::move(map)}, drops_reads_{drops_reads} {}
 
   /// The values of every round, asked for at once so that they travel together.
   [[nodiscard]] std::vector<Elements> load(std::size_t stage) const;
@@ -34,6 +34,7 @@ class GlobalTile {
   const Tile* tile_;
   RawArray data_;
   GlobalMap map_;
+  bool drops_reads_;  ///< As in Plan.
 };
 
 }  // namespace lehmer::gpu

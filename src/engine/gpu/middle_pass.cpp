@@ -44,7 +44,7 @@ TracedKernel MiddlePass::transform(Direction direction) const {
       return GlobalAccess{{start + position * row_length, j * step * row_length},
                           column < kept_columns};
     };
-    const GlobalTile global{tile, data, map};
+    const GlobalTile global{tile, data, map, plan.drops_reads};
     if (forward) {
       const std::vector<Elements> rounds = global.load(0);
       tile.forward([&](const Butterfly& butterfly) { return rounds[butterfly.round]; }, row);

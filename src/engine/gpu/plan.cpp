@@ -12,6 +12,8 @@
 namespace lehmer::gpu {
 namespace {
 
+constexpr std::array<std::pair<std::string_view, bool Plan::*>, 3> kFlags{
+    {{"fused", &Plan::fused}, {"tabled", &Plan::tabled}, {"drops", &Plan::drops_reads}}};
 constexpr std::size_t kMostStages = 5;
 constexpr std::uint32_t kMostItems = 1024;
 constexpr std::uint64_t kMostPairs = 1U << 28U;
@@ -62,10 +64,13 @@ bool read_field(std::string_view field, Plan& plan) {
   if (field.starts_with("middle=")) {
     return read_pass(field, "middle=", plan.middle.emplace());
   }
-  plan.fused = plan.fused || field == "fused";
-  plan.tabled = plan.tabled || field == "tabled";
-  return field == "fused" || field == "tabled" || read_pass(field, "columns=", plan.columns) ||
-         read_pass(field, "rows=", plan.rows) ||
+  for (const auto& [name, flag] : kFlags) {
+    if (field == name) {
+      plan.*flag = true;
+      return true;
+    }
+  }
+  return read_pass(field, "columns=", plan.columns) || read_pass(field, "rows=", plan.rows) ||
          read_number(field, "interleaved=", plan.interleaved_pairs) ||
          read_number(field, "kept=", plan.kept_bands);
 }
@@ -132,10 +137,13 @@ std::string to_string(const Plan& plan) {
     return value == 0 ? "" : fmt::format(" {}={}", name, value);
   };
   std::string text =
-      fmt::format("{} columns={}{} rows={}{}{}{}{}", to_string(plan.type), to_string(plan.columns),
+      fmt::format("{} columns={}{} rows={}{}{}", to_string(plan.type), to_string(plan.columns),
                   plan.middle ? " middle=" + to_string(*plan.middle) : "", to_string(plan.rows),
-                  plan.fused ? " fused" : "", plan.tabled ? " tabled" : "",
+
                   number("interleaved", plan.interleaved_pairs), number("kept", plan.kept_bands));
+  for (const auto& [name, flag] : kFlags) {
+    text += plan.*flag ? fmt::format(" {}", name) : "";
+  }
   for (const kernel::Feature feature : kernel::kAllFeatures) {
     text += plan.features.has(feature) ? fmt::format(" +{}", to_string(feature)) : "";
   }

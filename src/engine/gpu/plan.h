@@ -49,6 +49,9 @@ struct Plan {
   /// How many bands of columns, of rows.radices.front() in all, ask to stay in the cache.
   std::uint32_t kept_bands = 0;
 
+  /// Values that were read are the first to leave the cache. That pays until the data is far
+  /// larger.
+  bool drops_reads = false;
   /// Reads every twiddle, for arithmetic whose products are dear. Otherwise most are multiplied
   /// out.
   bool tabled = false;

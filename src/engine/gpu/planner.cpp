@@ -233,6 +233,7 @@ class Search {
     });
     const double cached = static_cast<double>(limits_->cache_bytes) / bytes;
     if (plan.features.has(Feature::kCacheHints)) {
+      plan.drops_reads = cached > 0.55;
       const double share = cached > 2.5 ? 1 : kKeptShare * cached;
       plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));
     }

@@ -103,13 +103,13 @@ TracedKernel RowPass::product(bool two_factors) const {
 
     std::vector<PartnerLines> other;
     if (two_factors) {
-      forward({tile, group.output<std::uint32_t>().raw(), map});
+      forward({tile, group.output<std::uint32_t>().raw(), map, plan.drops_reads});
       for (const Butterfly& butterfly : tile.butterflies(last)) {
         other.push_back(last_stage_forward(tile, butterfly));
       }
       group.barrier();
     }
-    const GlobalTile target{tile, data, map};
+    const GlobalTile target{tile, data, map, plan.drops_reads};
     forward(target);
     tile.for_each(last, [&](const Butterfly& butterfly) {
       const Index index{group.item(), butterfly.round * group.size()};
