@@ -59,10 +59,13 @@ void Group::when(const Bool& condition, const std::function<void()>& body) {
   }
 }
 
-// PoCL 3.1 puts barriers into an inner loop whose condition is the same for all items, even where
-// they leave an outer loop at different times, and gives wrong results. So there the condition is
-// made to depend on this zero, which GPUs' compilers see through.
-U32 Group::loop_disguise() { return tracer_->in_diverging_loop() ? item() >> 31U : U32{0}; }
+// PoCL 3.1 gives wrong results for some loops whose condition is the same for all items, if only
+// some items reach them. So there the condition is made to depend on this zero. PoCL offers no
+// features, so kernels that have any are spared.
+U32 Group::loop_disguise() {
+  return tracer_->is_converged() || tracer_->header().features != Features{} ? U32{0}
+                                                                             : item() >> 31U;
+}
 
 void Group::loop(const U32& begin, const U32& end, const U32& step,
                  const std::function<void(const U32&)>& body) {

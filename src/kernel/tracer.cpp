@@ -73,9 +73,7 @@ Id Tracer::record(ir::Instruction instruction) {
     uniform = uniform && facts_[operand].uniform;
   }
   if (ir::opens_scope(instruction.op)) {
-    scopes_.push_back(
-        {.converged = uniform && scopes_[open_scopes_.back()].converged,
-         .in_diverging_loop = in_diverging_loop() || (!uniform && instruction.op != Op::kIf)});
+    scopes_.push_back({.converged = uniform && is_converged()});
     open_scopes_.push_back(scopes_.size() - 1);
   } else if (instruction.op == Op::kEnd) {
     scopes_[open_scopes_.back()].open = false;
@@ -119,7 +117,7 @@ std::uint32_t Tracer::declare_format(std::string format) {
 }
 
 void Tracer::require_converged(const char* what) const {
-  if (!scopes_[open_scopes_.back()].converged) {
+  if (!is_converged()) {
     throw Misuse{std::string{what} + " lies in a branch or loop that only some items may enter."};
   }
 }

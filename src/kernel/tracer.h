@@ -45,13 +45,10 @@ class Tracer {
     return kernel_.privates.at(place.number);
   }
 
-  /// Throws Misuse unless all items of a group are sure to get here together.
+  /// Whether all items of a group are sure to get here together.
+  [[nodiscard]] bool is_converged() const { return scopes_[open_scopes_.back()].converged; }
+  /// Throws Misuse unless they are.
   void require_converged(const char* what) const;
-
-  /// Whether a loop is open that items may leave at different times.
-  [[nodiscard]] bool in_diverging_loop() const {
-    return scopes_[open_scopes_.back()].in_diverging_loop;
-  }
 
   /// The kernel, without unused values and in an order that depends only on its meaning: C++
   /// leaves the order of operands open, so the order of recording differs between compilers.
@@ -61,7 +58,6 @@ class Tracer {
   struct Scope {
     bool open = true;
     bool converged = true;
-    bool in_diverging_loop = false;
   };
   struct Facts {
     std::size_t scope = 0;
