@@ -63,7 +63,7 @@ std::uint64_t max_exponent(const Transform& transform) {
   if (is_floating(fields_of(transform.type).back())) {
     // Fitted so that the worst error of a whole test stays near 0.4. Short transforms have so few
     // coefficients that they gain less.
-    bits_per_word -= std::max(2.2 + 0.266 * length_log2, 5.0);
+    bits_per_word -= std::max(2.28 + 0.266 * length_log2, 5.0);
   } else {
     // The largest coefficient allowed lies 8.3 standard deviations out.
     const arith::WordLayout one_bit{transform.length, transform.length};

@@ -30,11 +30,13 @@ enum Term : std::uint8_t {
 
 /// Microseconds for each unit of a term, by PassKind, fitted on an H100.
 constexpr std::array<CostTerms, 3> kWeights{{
-    {2.05, 0.0001, 2.54, 0.167, 0.133, 0.0318, 0.0253, 0.0191, 0.211, 3.97, 2.8, 0.314, 0.155},
-    {4.1, 0.0001, 2.54, 0.167, 0.133, 0.0637, 0.0506, 0.0191, 0.211, 3.97, 2.8, 0.314, 0.155},
-    {1.05, 0.0001, 1.41, 0.13, 0.413, 0.00686, 0.00374, 0.0381, 0.0001, 0.0001, 1.64, 0.358, 0.164},
+    {1.91, 0.0001, 2.45, 0.174, 0.0344, 0.0347, 0.0247, 0.0193, 0.266, 3.91, 3, 0.32, 0.161},
+    {3.82, 0.0001, 2.45, 0.174, 0.0344, 0.0693, 0.0495, 0.0193, 0.266, 3.91, 3, 0.32, 0.161},
+    {1.05, 0.0001, 1.41, 0.13, 0.413, 0.00683, 0.00373, 0.0381, 0.0001, 0.0001, 1.64, 0.358, 0.164},
 }};
 
+/// Operations to read weights and to hand carries over, however few pairs an item holds.
+constexpr double kCarrySetUp = 60;
 constexpr std::uint32_t kSchedulers = 4;
 constexpr std::uint32_t kMostRegisters = 255;
 constexpr std::uint32_t kMostSubgroups = 48;
@@ -100,7 +102,7 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     const std::uint32_t twiddles =
         stage == last ? 0 : (2 * (radix - 1) - reads) * (twists ? 2 : 1) + (twists ? reads : 0);
     const double fused_work = joined ? 2.5 * own * ring.multiplication()
-                              : stage == 0 && kind == PassKind::kColumns ? 12.0 * own * ring.sum
+                              : stage == 0 && kind == PassKind::kColumns ? (12.0 * own + 2 * ring.product * own + kCarrySetUp) * ring.sum
                                                                          : 0;
     const double operations =
         2 * (ring.dft(radix) * own / radix + twiddles * ring.multiplication()) + fused_work;
@@ -114,10 +116,7 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
 
     // The stage that reads global memory has all its rounds in flight at once.
     const bool loads = stage == (kind == PassKind::kColumns ? last : 0);
-    // Products of residues need many temporaries, and compilers interleave them freely.
-    const double live =
-        element_registers *
-        (ring.product > 4 ? 2.1 * own : own + std::min(reads, 6U) + (twists ? 2 : 0));
+    const double live = element_registers * (own + std::min(reads, 6U) + (twists ? 2 : 0));
     const double waiting = stage == 0 && kind == PassKind::kColumns ? held * own
                            : loads ? element_registers * own * (rounds - 1) * 0.8
                                    : 0;
@@ -230,7 +229,7 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
           : unit_values * static_cast<double>(work.rings.size()) / (pass.lines * pass.lines);
   terms[kMissedSegments] = terms[kSegments] * missed * work.memory;
   const double excess = std::max(0.0, tile.registers - registers);
-  terms[kSpills] = share * subgroups * excess * (1 + excess / 40);
+  terms[kSpills] = share * subgroups * excess * (1 + excess / 40) * (1 + std::ranges::max(work.rings, {}, &RingCost::product).product / 2);
   terms[kSmallCache] = occupied > 0.86 ? unit_values : 0;
   terms[kBarriers] = unit_values * tile.barriers / resident;
   std::ranges::transform(terms, kWeights.at(static_cast<std::size_t>(kind)), terms.begin(),
