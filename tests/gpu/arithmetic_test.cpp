@@ -23,7 +23,8 @@ template <int kQ>
 Modular<kQ> awkward_value(std::mt19937_64& random) {
   using Number = Modular<kQ>;
   const Bound highest = random() % 2 == 0 ? Number::kReduced : Number::kLargestWord;
-  const std::array<Bound, 5> choices{0, highest, highest - random() % 9, Number::kModulus, random() % (highest + 1)};
+  const std::array<Bound, 5> choices{0, highest, highest - random() % 9, Number::kModulus,
+                                     random() % (highest + 1)};
   return {static_cast<typename Number::Word>(choices.at(random() % choices.size())), 0, highest};
 }
 
@@ -37,8 +38,12 @@ void expect_random_expressions_exact() {
       const Modular<kQ> y = awkward_value<kQ>(random);
       const auto count = static_cast<std::uint32_t>(random() % kQ);
       const std::array results{x + y, y - x, -x, x * y, dot(x, y, -x, x), x.rotated(count, count)};
-      const std::array exact{expected + residue_of(y), residue_of(y) - expected, -expected, expected * residue_of(y),
-                             expected * (residue_of(y) - expected), expected * arith::Residue<kQ>{std::uint64_t{1} << count}};
+      const std::array exact{expected + residue_of(y),
+                             residue_of(y) - expected,
+                             -expected,
+                             expected * residue_of(y),
+                             expected * (residue_of(y) - expected),
+                             expected * arith::Residue<kQ>{std::uint64_t{1} << count}};
       const std::size_t which = random() % results.size();
       x = results.at(which);
       expected = exact.at(which);
@@ -62,7 +67,8 @@ void expect_dft_exact() {
   using Exact = arith::Complex<arith::Residue<kQ>>;
   std::mt19937_64 random{kN};
   arith::Values<Modular<kQ>, kN> x;
-  std::ranges::generate(x, [&] { return arith::Complex{awkward_value<kQ>(random), awkward_value<kQ>(random)}; });
+  std::ranges::generate(
+      x, [&] { return arith::Complex{awkward_value<kQ>(random), awkward_value<kQ>(random)}; });
   const auto y = arith::dft<Field, Direction::kForward>(x);
   for (std::uint64_t k = 0; k < kN; ++k) {
     Exact sum{};

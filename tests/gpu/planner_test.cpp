@@ -10,16 +10,30 @@
 namespace lehmer::gpu {
 namespace {
 
-constexpr Limits kLarge{.units = 132, .items = 768, .local_bytes = 231424, .local_bytes_per_unit = 233472, .registers_per_unit = 65536, .cache_bytes = 50U << 20U};
-constexpr Limits kSmall{.units = 16, .items = 256, .local_bytes = 32768, .local_bytes_per_unit = 67584, .registers_per_unit = 65536, .cache_bytes = 0, .largest_radix = 16, .fused = false};
+constexpr Limits kLarge{.units = 132,
+                        .items = 768,
+                        .local_bytes = 231424,
+                        .local_bytes_per_unit = 233472,
+                        .registers_per_unit = 65536,
+                        .cache_bytes = 50U << 20U};
+constexpr Limits kSmall{.units = 16,
+                        .items = 256,
+                        .local_bytes = 32768,
+                        .local_bytes_per_unit = 67584,
+                        .registers_per_unit = 65536,
+                        .cache_bytes = 0,
+                        .largest_radix = 16,
+                        .fused = false};
 
 void expect_within(const Plan& plan, Exponent p, const Limits& limits) {
   EXPECT_EQ(parse_plan(to_string(plan)), plan);
   EXPECT_LE(p, max_exponent(plan.transform()));
   EXPECT_GE(p, min_exponent(plan.transform()));
   const Workload work = workload_of(nominal_speeds(plan.type), plan.transform().length, p);
-  for (const auto& [kind, pass] : {std::pair{PassKind::kColumns, plan.columns}, {PassKind::kRows, plan.rows},
-                                   {plan.middle ? PassKind::kMiddle : PassKind::kColumns, plan.middle.value_or(plan.columns)}}) {
+  for (const auto& [kind, pass] : {std::pair{PassKind::kColumns, plan.columns},
+                                   {PassKind::kRows, plan.rows},
+                                   {plan.middle ? PassKind::kMiddle : PassKind::kColumns,
+                                    plan.middle.value_or(plan.columns)}}) {
     EXPECT_LE(pass.items, limits.items);
     EXPECT_LE(tile_work(kind, pass, work, true).local_bytes, limits.local_bytes);
   }
@@ -29,10 +43,12 @@ TEST(Planner, FindsAPlanWithinTheLimitsForEveryTypeAndSize) {
   std::mt19937 random{1};
   std::uniform_real_distribution<double> log2_exponent{12, 32};
   for (const TransformType type : all_transform_types()) {
-    for (const double size : {4099.0, std::exp2(log2_exponent(random)), std::exp2(log2_exponent(random)), 4294967291.0}) {
+    for (const double size : {4099.0, std::exp2(log2_exponent(random)),
+                              std::exp2(log2_exponent(random)), 4294967291.0}) {
       const auto p = static_cast<Exponent>(size);
       for (const Limits& limits : {kLarge, kSmall}) {
-        const auto plans = rank_plans(nominal_speeds(type), usable_lengths({.exponent = p}, type), p, limits, 1);
+        const auto plans =
+            rank_plans(nominal_speeds(type), usable_lengths({.exponent = p}, type), p, limits, 1);
         ASSERT_EQ(plans.size(), 1) << to_string(type) << ' ' << p;
         expect_within(plans[0].plan, p, limits);
       }
@@ -43,7 +59,9 @@ TEST(Planner, FindsAPlanWithinTheLimitsForEveryTypeAndSize) {
 TEST(Planner, PrefersResiduesWhereFp64IsSlow) {
   constexpr Exponent kP = 84239371;
   const auto best_time = [](const Speeds& speeds) {
-    return rank_plans(speeds, usable_lengths({.exponent = kP}, speeds.type), kP, kLarge, 1).at(0).microseconds;
+    return rank_plans(speeds, usable_lengths({.exponent = kP}, speeds.type), kP, kLarge, 1)
+        .at(0)
+        .microseconds;
   };
   Speeds fp64 = nominal_speeds(TransformType::kFp64);
   const double residues = best_time(nominal_speeds(TransformType::kFp32M61));
@@ -53,8 +71,10 @@ TEST(Planner, PrefersResiduesWhereFp64IsSlow) {
 }
 
 TEST(Plan, TextThatCannotBeBuiltIsNoPlan) {
-  for (const char* text : {"", "fp64", "fp65 columns=4x4,w2,t8 rows=4x4,t8", "fp64 columns=4x13,w2,t26 rows=4x4,t8", "fp64 columns=4x4,w2,t6 rows=4x4,t8",
-                           "m31+m61 columns=4x5,w2,t10 rows=4x4,t8", "fp64 columns=4x4,w0,t8 rows=4x4,t8", "fp64 columns=4x4,w2,t8 rows=4x4,t8 +magic"}) {
+  for (const char* text :
+       {"", "fp64", "fp65 columns=4x4,w2,t8 rows=4x4,t8", "fp64 columns=4x13,w2,t26 rows=4x4,t8",
+        "fp64 columns=4x4,w2,t6 rows=4x4,t8", "m31+m61 columns=4x5,w2,t10 rows=4x4,t8",
+        "fp64 columns=4x4,w0,t8 rows=4x4,t8", "fp64 columns=4x4,w2,t8 rows=4x4,t8 +magic"}) {
     EXPECT_EQ(parse_plan(text), std::nullopt) << text;
   }
   EXPECT_NE(parse_plan("fp64 columns=4x4,w2,t8 rows=4x4,t8"), std::nullopt);

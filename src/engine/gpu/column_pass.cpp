@@ -76,7 +76,7 @@ class ColumnKernel {
     tiles_.reserve(data_.size());
     for (std::size_t ring = 0; ring < data_.size(); ++ring) {
       globals_.emplace_back(
-          tiles_.emplace_back(group, pass.transforms_[ring], local_.raw(), tables_), data_[ring],
+          tiles_.emplace_back(group, pass.transforms_[ring], local_.raw(), tables_, 0), data_[ring],
           map, plan().drops_reads);
     }
   }
@@ -144,7 +144,7 @@ class ColumnKernel {
     std::vector<std::vector<Elements>> images(tiles_.front().layout().rounds(0));
     Watch watch;
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
-      const std::vector<Elements> loaded = globals_[ring].load(tiles_[ring].layout().last_stage());
+      const GlobalTile::Source loaded = globals_[ring].load(tiles_[ring].layout().last_stage());
       if (ring != 0) {
         group_->barrier();
       }

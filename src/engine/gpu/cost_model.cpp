@@ -102,8 +102,9 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     const std::uint32_t twiddles =
         stage == last ? 0 : (2 * (radix - 1) - reads) * (twists ? 2 : 1) + (twists ? reads : 0);
     const double fused_work = joined ? 2.5 * own * ring.multiplication()
-                              : stage == 0 && kind == PassKind::kColumns ? (12.0 * own + 2 * ring.product * own + kCarrySetUp) * ring.sum
-                                                                         : 0;
+                              : stage == 0 && kind == PassKind::kColumns
+                                  ? (12.0 * own + 2 * ring.product * own + kCarrySetUp) * ring.sum
+                                  : 0;
     const double operations =
         2 * (ring.dft(radix) * own / radix + twiddles * ring.multiplication()) + fused_work;
     const double accesses =
@@ -115,7 +116,7 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     tile.barriers += stage != last && !(layout && layout->stays_in_subgroup(stage)) ? 1 : 0;
 
     // The stage that reads global memory has all its rounds in flight at once.
-    const bool loads = stage == (kind == PassKind::kColumns ? last : 0);
+    const bool loads = !tabled && stage == (kind == PassKind::kColumns ? last : 0);
     const double live = element_registers * (own + std::min(reads, 6U) + (twists ? 2 : 0));
     const double waiting = stage == 0 && kind == PassKind::kColumns ? held * own
                            : loads ? element_registers * own * (rounds - 1) * 0.8
@@ -229,7 +230,8 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
           : unit_values * static_cast<double>(work.rings.size()) / (pass.lines * pass.lines);
   terms[kMissedSegments] = terms[kSegments] * missed * work.memory;
   const double excess = std::max(0.0, tile.registers - registers);
-  terms[kSpills] = share * subgroups * excess * (1 + excess / 40) * (1 + std::ranges::max(work.rings, {}, &RingCost::product).product / 2);
+  terms[kSpills] = share * subgroups * excess * (1 + excess / 40) *
+                   (1 + std::ranges::max(work.rings, {}, &RingCost::product).product / 2);
   terms[kSmallCache] = occupied > 0.86 ? unit_values : 0;
   terms[kBarriers] = unit_values * tile.barriers / resident;
   std::ranges::transform(terms, kWeights.at(static_cast<std::size_t>(kind)), terms.begin(),

@@ -1,18 +1,27 @@
 #include "engine/gpu/global_tile.h"
 
+#include <algorithm>
+#include <iterator>
+
 namespace lehmer::gpu {
 
-std::vector<Elements> GlobalTile::load(std::size_t stage) const {
-  const kernel::Caching caching{.keep = drops_reads_ ? std::optional{Bool{false}} : std::nullopt};
-  std::vector<Elements> rounds;
-  for (const Butterfly& butterfly : tile_->butterflies(stage)) {
-    Elements& values = rounds.emplace_back();
-    for (std::uint32_t j = 0; j < tile_->layout().radix(stage); ++j) {
+GlobalTile::Source GlobalTile::load(std::size_t stage) const {
+  Source from_memory = [this](const Butterfly& butterfly) {
+    const kernel::Caching caching{.keep = drops_reads_ ? std::optional{Bool{false}} : std::nullopt};
+    Elements values;
+    for (std::uint32_t j = 0; j < tile_->layout().radix(butterfly.stage); ++j) {
       values.push_back(
           tile_->ring().load(data_, map_(butterfly, j).index, Tightness::kReduced, caching));
     }
+    return values;
+  };
+  if (tile_->loops(stage)) {
+    return from_memory;
   }
-  return rounds;
+  std::vector<Elements> rounds;
+  std::ranges::transform(tile_->butterflies(stage), std::back_inserter(rounds), from_memory);
+  return
+      [rounds = std::move(rounds)](const Butterfly& butterfly) { return rounds[butterfly.round]; };
 }
 
 void GlobalTile::store(const Butterfly& butterfly, const Elements& values) const {
@@ -22,9 +31,9 @@ void GlobalTile::store(const Butterfly& butterfly, const Elements& values) const
   }
 }
 
-void GlobalTile::start_inverse(const std::vector<Elements>& rounds) const {
+void GlobalTile::start_inverse(const Source& source) const {
   tile_->for_each(tile_->layout().last_stage(), [&](const Butterfly& butterfly) {
-    Elements values = rounds[butterfly.round];
+    Elements values = source(butterfly);
     tile_->ring().dft(values, Direction::kInverse);
     tile_->write(butterfly, values, Direction::kInverse);
   });

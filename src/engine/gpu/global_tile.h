@@ -22,12 +22,15 @@ class GlobalTile {
   GlobalTile(const Tile& tile, RawArray data, GlobalMap map, bool drops_reads)
       : tile_{&tile}, data_{data}, map_{std::move(map)}, drops_reads_{drops_reads} {}
 
-  /// The values of every round, asked for at once so that they travel together.
-  [[nodiscard]] std::vector<Elements> load(std::size_t stage) const;
+  /// Gives the values of a butterfly.
+  using Source = std::function<Elements(const Butterfly&)>;
+
+  /// Unless the stage is a loop, asks for all its rounds at once, so that they travel together.
+  [[nodiscard]] Source load(std::size_t stage) const;
   void store(const Butterfly& butterfly, const Elements& values) const;
 
   /// The last stage: of an inverse transform of loaded values, and of a forward one to memory.
-  void start_inverse(const std::vector<Elements>& rounds) const;
+  void start_inverse(const Source& source) const;
   void finish_forward() const;
 
  private:

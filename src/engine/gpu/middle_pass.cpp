@@ -46,8 +46,7 @@ TracedKernel MiddlePass::transform(Direction direction) const {
     };
     const GlobalTile global{tile, data, map, plan.drops_reads};
     if (forward) {
-      const std::vector<Elements> rounds = global.load(0);
-      tile.forward([&](const Butterfly& butterfly) { return rounds[butterfly.round]; }, row);
+      tile.forward(global.load(0), row);
       global.finish_forward();
     } else {
       global.start_inverse(global.load(layout.last_stage()));

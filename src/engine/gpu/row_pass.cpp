@@ -86,8 +86,8 @@ TracedKernel RowPass::product(bool two_factors) const {
     const Status status{group};
 
     const Bool lucas_lehmer = group.scalar<std::uint32_t>() != 0U;
-    const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(),
-                    tables};
+    const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(), tables,
+                    two_factors ? std::optional{last} : std::nullopt};
     const U32 task = group.index();
     const GlobalMap map = [&](const Butterfly& butterfly, std::uint32_t j) {
       const std::uint32_t band = j * layout.stride(0);
@@ -96,9 +96,8 @@ TracedKernel RowPass::product(bool two_factors) const {
           !two_factors && band < plan.kept_columns()};
     };
     const auto forward = [&](const GlobalTile& source) {
-      const std::vector<Elements> rounds = source.load(0);
-      tile.forward([&](const Butterfly& b) { return conjugate_partner(ring, b, rounds[b.round]); },
-                   task);
+      const GlobalTile::Source values = source.load(0);
+      tile.forward([&](const Butterfly& b) { return conjugate_partner(ring, b, values(b)); }, task);
     };
 
     std::vector<PartnerLines> other;
@@ -112,10 +111,9 @@ TracedKernel RowPass::product(bool two_factors) const {
     const GlobalTile target{tile, data, map, plan.drops_reads};
     forward(target);
     tile.for_each(last, [&](const Butterfly& butterfly) {
-      const Index index{group.item(), butterfly.round * group.size()};
-      const Element root =
-          ring.multiply(load_root(ring, tables, row_roots_, task, Direction::kForward),
-                        load_root(ring, tables, column_roots_, index, Direction::kForward));
+      const Element root = ring.multiply(
+          load_root(ring, tables, row_roots_, task, Direction::kForward),
+          load_root(ring, tables, column_roots_, butterfly.number, Direction::kForward));
       PartnerLines lines = last_stage_forward(tile, butterfly);
       ring.pointwise(lines, two_factors ? &other[butterfly.round] : nullptr, root);
       last_stage_inverse(tile, butterfly, std::move(lines));

@@ -31,6 +31,20 @@ Index in_round(const Function& function, const U32& item, std::uint32_t items, s
   return function(first + items <= count ? item + first : min(item + first, U32{count - 1}));
 }
 
+/// `of` applies a function of the butterfly's number.
+template <class Of>
+Butterfly make_butterfly(const TileLayout& layout, std::size_t stage, const U32& item,
+                         const Of& of) {
+  return {.stage = stage,
+          .round = 0,
+          .number = of([](const auto& u) { return u; }),
+          .active = true,
+          .address = of([&](const auto& u) { return layout.address(stage, u); }),
+          .line = layout.line(stage, item),
+          .low = of([&](const auto& u) { return layout.low(stage, u); }),
+          .frequency = of([&](const auto& u) { return layout.frequency(u); }).value()};
+}
+
 }  // namespace
 
 TileTransform::TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan& pass,
@@ -62,8 +76,13 @@ kernel::Array<std::int32_t> declare_local(Group& group, std::uint32_t bytes) {
   return group.local<std::int32_t>((bytes + sizeof(std::int32_t) - 1) / sizeof(std::int32_t));
 }
 
-Tile::Tile(Group& group, const TileTransform& transform, RawArray local, RawArray tables)
-    : group_{&group}, transform_{&transform}, local_{local}, tables_{tables} {}
+Tile::Tile(Group& group, const TileTransform& transform, RawArray local, RawArray tables,
+           std::optional<std::size_t> held_stage)
+    : group_{&group},
+      transform_{&transform},
+      local_{local},
+      tables_{tables},
+      held_stage_{held_stage} {}
 
 std::vector<Butterfly> Tile::butterflies(std::size_t stage) const {
   const U32 item = group_->item();
@@ -75,20 +94,22 @@ std::vector<Butterfly> Tile::butterflies(std::size_t stage) const {
     const auto of = [&](const auto& function) {
       return in_round(function, item, items, first, count);
     };
-    result.push_back({
-        .stage = stage,
-        .round = round,
-        .active = first + items <= count ? Bool{true} : item < count - first,
-        .address = of([&](const auto& u) { return layout().address(stage, u); }),
-        .line = layout().line(stage, item),
-        .low = of([&](const auto& u) { return layout().low(stage, u); }),
-        .frequency = of([&](const auto& u) { return layout().frequency(u); }).value(),
-    });
+    result.push_back(make_butterfly(layout(), stage, item, of));
+    result.back().round = round;
+    result.back().active = first + items <= count ? Bool{true} : item < count - first;
   }
   return result;
 }
 
 void Tile::for_each(std::size_t stage, const std::function<void(const Butterfly&)>& body) const {
+  if (loops(stage)) {
+    const U32 item = group_->item();
+    group_->loop(item, layout().butterflies(stage), group_->size(), [&](const U32& number) {
+      body(make_butterfly(layout(), stage, item,
+                          [&](const auto& function) { return Index{function(number)}; }));
+    });
+    return;
+  }
   for (const Butterfly& butterfly : butterflies(stage)) {
     group_->when(butterfly.active, [&] { body(butterfly); });
   }

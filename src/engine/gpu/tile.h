@@ -46,7 +46,8 @@ kernel::Array<std::int32_t> declare_local(Group& group, std::uint32_t bytes);
 /// What one item does in one round of a stage.
 struct Butterfly {
   std::size_t stage;
-  std::uint32_t round;
+  std::uint32_t round;  ///< 0 in a loop.
+  Index number;         ///< Among the butterflies of the stage.
   Bool active;  ///< An idle item has the indices of a busy one, so it may read but not write.
   Index address;
   U32 line;
@@ -65,10 +66,18 @@ struct Twiddles {
 /// the last stage themselves, from global memory or from other work that is fused with them.
 class Tile {
  public:
-  Tile(Group& group, const TileTransform& transform, RawArray local, RawArray tables);
+  /// `held_stage` is one whose items hold values from round to round, so that it cannot be a loop.
+  Tile(Group& group, const TileTransform& transform, RawArray local, RawArray tables,
+       std::optional<std::size_t> held_stage = {});
 
   [[nodiscard]] const Ring& ring() const { return *transform_->ring; }
   [[nodiscard]] const TileLayout& layout() const { return transform_->layout; }
+
+  /// Whether the stage's rounds are a loop on the device. With dear products, unrolling gains
+  /// little, and makes kernels that are slow to build and outgrow the instruction cache.
+  [[nodiscard]] bool loops(std::size_t stage) const {
+    return transform_->tabled && layout().rounds(stage) > 1 && held_stage_ != stage;
+  }
 
   /// One for each round.
   [[nodiscard]] std::vector<Butterfly> butterflies(std::size_t stage) const;
@@ -104,6 +113,7 @@ class Tile {
   const TileTransform* transform_;
   RawArray local_;
   RawArray tables_;
+  std::optional<std::size_t> held_stage_;
 };
 
 }  // namespace lehmer::gpu
