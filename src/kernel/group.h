@@ -78,7 +78,7 @@ class Group {
   /// Runs `body`, and again for as long as it returns true.
   void repeat(const std::function<Bool()>& body);
 
-  /// Waits for the whole group, and orders its accesses to local memory. Tracing refuses a barrier
+  /// Waits for the whole group, and orders its accesses to memory. Tracing refuses a barrier
   /// that only some items might reach.
   void barrier();
   /// The same among each kSubgroupSize consecutive items at least.

@@ -126,7 +126,9 @@ DeviceInfo describe(cl_device_id device, unsigned index) {
           "{}, {}", property<std::string>(device, CL_DRIVER_VERSION),
           query<std::string>(api().platform_info, platform, cl_uint{CL_PLATFORM_VERSION})),
       .pci_address = pci_address(device),
-      .is_gpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
+      // A simulator claims to be of every type.
+      .is_gpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) &
+                 (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) == CL_DEVICE_TYPE_GPU,
       .has_fp64 = has_extension(device, "cl_khr_fp64"),
       .compute_units = property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),
       .max_group_size =

@@ -134,7 +134,12 @@ class ClDevice final : public DriverDevice {
   void write(const Memory& target, std::size_t offset, std::span<const std::byte> data) override {
     check_transfer(target, offset, data.size());
     finish();
-    if (!data.empty()) {
+    if (is_oclgrind() && data.size() < target.bytes()) {
+      std::vector<std::byte> whole(target.bytes());
+      read(target, 0, whole);
+      std::ranges::copy(data, whole.data() + offset);
+      write(target, 0, whole);
+    } else if (!data.empty()) {
       queue(api().write, buffer_of(&target), cl_bool{CL_TRUE}, offset, data.size(), data.data());
     }
   }
@@ -219,7 +224,7 @@ class ClDevice final : public DriverDevice {
   }
 
  private:
-  /// After a fill, which it does word by word, it calls all but one word uninitialised.
+  /// After a fill, or a write of a part, it calls the rest of the buffer uninitialised.
   [[nodiscard]] bool is_oclgrind() const { return info().name.starts_with("Oclgrind"); }
 
   /// Floats as integers, so that the two zeros differ and NaNs have an order.
@@ -275,6 +280,8 @@ class ClDevice final : public DriverDevice {
 
   /// Builds `program`, and returns the log.
   std::string run_compiler(const Recipe& recipe, cl_program program) const {
+    // Oclgrind 21.10 crashes if two threads build at once.
+    const auto lock = is_oclgrind() ? std::unique_lock{building_} : std::unique_lock<std::mutex>{};
     const cl_int status =
         api().program_build(program, 1, &device_, recipe.options.c_str(), nullptr, nullptr);
     auto log =
@@ -355,6 +362,7 @@ class ClDevice final : public DriverDevice {
   Held<cl_command_queue> queue_;
   std::deque<std::shared_ptr<Milestone>> pending_;
   unsigned launches_ = 0;
+  mutable std::mutex building_;
 };
 
 }  // namespace

@@ -127,7 +127,7 @@ constexpr std::array kRows{
     Row{Op::kShuffleUp,
         R"(asm volatile("shfl.sync.up.b32 %0, %1, 1, 0, -1;" : "=r"({result}) : "r"({0}));)",
         "__shfl_up_sync(~0u, {0}, 1)"},
-    Row{Op::kBarrier, "barrier(CLK_LOCAL_MEM_FENCE);", "__syncthreads();"},
+    Row{Op::kBarrier, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);", "__syncthreads();"},
     Row{Op::kSubgroupBarrier, R"(asm volatile("bar.warp.sync -1;" ::: "memory");)",
         "__syncwarp();"},
     Row{Op::kReleaseNextKernel, R"(asm volatile("griddepcontrol.launch_dependents;");)"},
