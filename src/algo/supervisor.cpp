@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/failure.h"
 
@@ -14,6 +15,7 @@ constexpr int kFaultsBeforeFailure = 6;
 /// Each longer length takes about a bit off every word. If three do not help, the length is not
 /// the cause.
 constexpr int kMostGrowthsInARow = 3;
+constexpr double kNearLimit = 0.35;
 constexpr double kChunkSeconds = 0.05;
 /// A check that is nearly done is worth more than the moment that a stop would gain by dropping it.
 constexpr double kPatienceSeconds = 2;
@@ -54,7 +56,15 @@ void Supervisor::retry(const std::function<void()>& work) {
 
 Engine& Supervisor::engine() {
   if (!engine_) {
-    engine_ = backend_.make_engine(request_);
+    // Lengths that faults have ruled out must never leave a test with none.
+    try {
+      engine_ = backend_.make_engine(request_);
+    } catch (const Failure&) {
+      if (std::exchange(request_.longer_than, 0) == 0) {
+        throw;
+      }
+      engine_ = backend_.make_engine(request_);
+    }
     transform_ = engine_->transform();
     round_off_ = 0;
     monitor_.engine_ready(*engine_);
@@ -68,11 +78,14 @@ void Supervisor::check() {
     throw Fault{Fault::Kind::kDamaged, "Data was damaged on the device"};
   }
   if (health.too_short()) {
+    repeats_ = too_short_at_ && health.round_off == last_round_off_ ? repeats_ + 1 : 0;
+    last_round_off_ = health.round_off;
     throw Fault{Fault::Kind::kTooShort,
                 health.out_of_range ? "A coefficient was out of range"
                                     : fmt::format("Round-off reached {:.3f}", health.round_off)};
   }
   round_off_ = std::max(round_off_, health.round_off);
+  near_limit_ = near_limit_ || round_off_ > kNearLimit;
   if (too_short_at_ && position_ > *too_short_at_) {
     too_short_at_.reset();
   }
@@ -119,9 +132,16 @@ void Supervisor::inherit(const Snapshot& snapshot) {
   }
 }
 
+// Damaged memory shows as round-off too. Only a length that is too short gives the very same error
+// again, or high errors in the work that passes. Gross damage always reads 0.5, so that proves
+// less.
+bool Supervisor::length_is_at_fault() const {
+  return too_short_at_ && (near_limit_ || repeats_ >= (last_round_off_ < 0.5 ? 1 : 2));
+}
+
 void Supervisor::answer(const Fault& fault) {
   const bool too_short = fault.kind() == Fault::Kind::kTooShort;
-  if (too_short && too_short_at_ && growths_in_a_row_ < kMostGrowthsInARow) {
+  if (too_short && length_is_at_fault() && growths_in_a_row_ < kMostGrowthsInARow) {
     grow(fault);
     return;
   }
@@ -175,6 +195,7 @@ void Supervisor::grow(const Fault& fault) {
   }
   ++errors_.repeatable;
   ++growths_in_a_row_;
+  near_limit_ = false;
   faults_in_a_row_ = 0;
   too_short_at_.reset();
   request_.longer_than = transform_.length;

@@ -70,6 +70,7 @@ class Supervisor {
   [[nodiscard]] double round_off() const { return round_off_; }
 
  private:
+  [[nodiscard]] bool length_is_at_fault() const;
   void answer(const Fault& fault);
   void count(Fault::Kind kind);
   void grow(const Fault& fault);
@@ -85,6 +86,10 @@ class Supervisor {
   std::uint64_t position_ = 0;
   /// Where the length seemed too short, until the work is past that place.
   std::optional<std::uint64_t> too_short_at_;
+  /// The last error that was too large, and how many times it has come again exactly.
+  double last_round_off_ = 0;
+  int repeats_ = 0;
+  bool near_limit_ = false;
   int faults_in_a_row_ = 0;
   int growths_in_a_row_ = 0;
 };

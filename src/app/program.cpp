@@ -2,6 +2,7 @@
 
 #include "app/backends.h"
 #include "app/bench.h"
+#include "app/gmp_memory.h"
 #include "app/status.h"
 #include "app/worker.h"
 #include "io/result.h"
@@ -41,6 +42,7 @@ Exit run(const Options& options, Console& console) {
 }  // namespace
 
 Outcome run_program(const std::vector<std::string>& arguments, Launcher& launcher) {
+  exit_cleanly_when_gmp_lacks_memory();
   Console console{launcher};
   try {
     const Exit status = run(load_options(arguments), console);

@@ -68,6 +68,12 @@ std::optional<ProofSummary> Prover::prove(const mpz_class& last) {
       }
     }
   } catch (const Failure& failure) {
+    // A full disk or a lost device may pass, and a result sent without its proof costs a second
+    // test.
+    if (failure.status() == Exit::kFileError || failure.status() == Exit::kNoUsableDevice) {
+      throw Failure{failure.status(), failure.what(),
+                    "Then start again for the proof, or give -proof 0 to go without."};
+    }
     reason = failure.what();
   }
   supervisor_.monitor().notice("The result has no proof. " + reason);

@@ -147,9 +147,11 @@ std::uint64_t Assignment::length() const {
 }
 
 Exponent parse_exponent(std::string_view text) {
-  const std::string remedy = "Give a prime from 2 to 4294967291.";
+  // GMP counts bits in an unsigned long, which has 32 on Windows, and a square has twice p of them.
+  constexpr Exponent kLargest = sizeof(mp_bitcnt_t) > 4 ? 4294967291 : 2147482951;
+  const std::string remedy = fmt::format("Give a prime from 2 to {}.", kLargest);
   const auto p = parse_number<Exponent>(text);
-  if (!p) {
+  if (!p || *p > kLargest) {
     throw Failure{Exit::kBadInput,
                   fmt::format("The exponent {} is {}.", quote(text),
                               is_decimal(text) ? "too large" : "not a whole number"),

@@ -282,6 +282,19 @@ TEST(Supervisor, GrowsALengthThatIsTooShortAndRemembersIt) {
   }
 }
 
+TEST(Supervisor, FaultsThatDoNotRepeatExactlyLeaveTheLengthAlone) {
+  Rig rig{kLl, kComposite};
+  rig.backend.after_squaring = [&](const Moment& moment) {
+    if (const std::size_t attempt = rig.backend.requests.size(); attempt <= 4) {
+      flip_a_bit(moment);
+      moment.health.round_off = 0.499 - 0.001 * static_cast<double>(attempt);
+    }
+  };
+  EXPECT_EQ(rig.run(), rig.reference());
+  EXPECT_EQ(rig.backend.requests.back().longer_than, 0U);
+  EXPECT_EQ(rig.errors, (ErrorCounts{.round_off = 4}));
+}
+
 TEST(Supervisor, NeverReplacesAForcedLength) {
   Rig rig{kLl, kComposite};
   rig.choice.length = 32;

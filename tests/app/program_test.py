@@ -226,6 +226,13 @@ class Proofs(Case):
             self.assertEqual(result.get("proof", {"power": 0})["power"], power)
         self.assertEqual(self.read("proof/1277-2.proof"), proof(1277, 2))
 
+    def test_a_passing_fault_does_not_cost_the_proof(self):
+        self.write("proof-tmp", b"in the way")
+        self.lehmer("-prp 1277 -proof 3", 4)
+        (self.root / "proof-tmp").unlink()
+        self.lehmer("-prp 1277 -proof 3")
+        self.assertEqual([result["proof"]["power"] for result in self.results()], [3])
+
     def test_prplls_files_resume(self):
         p = 1277
         product = prp_value(p, 0) * prp_value(p, 500) % (2**p - 1)

@@ -57,6 +57,11 @@ void expect_matches_gmp(Engine& engine) {
   step("subtract", [](Engine& e) { e.subtract(kA, kB); });
   step("unshifted LL", [](Engine& e) { e.lucas_lehmer(kA, 2, 0); });
   step("shifted LL", [p](Engine& e) { e.lucas_lehmer(kA, 7, p / 3); });
+  step("LL in batches", [p](Engine& e) {
+    const std::uint64_t count = p < 50000 ? 123 : 2;
+    e.lucas_lehmer(kA, count, p / 5);
+    e.lucas_lehmer(kA, count, shift_after(p / 5, count, p));
+  });
   step("LL at the top bit", [p](Engine& e) { e.lucas_lehmer(kA, 1, p - 1); });
   step("LL that wraps to bit 0", [p](Engine& e) { e.lucas_lehmer(kA, 1, p / 2); });
   step("square after LL", [](Engine& e) { e.square(kA, 1); });

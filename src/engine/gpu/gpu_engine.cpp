@@ -127,6 +127,7 @@ GpuEngine::Launches GpuEngine::product(const Buffers& data, const Buffers* other
 }
 
 void GpuEngine::run(const Launches& launches) {
+  shift_ = shift_after(shift_, 1, exponent());
   for (const kernel::Launch& launch : launches) {
     device_->launch(launch);
   }
@@ -146,6 +147,7 @@ void GpuEngine::queue_squarings(Register target, std::uint64_t count, bool lucas
   }
   for (; count >= kBatchSquarings; count -= kBatchSquarings) {
     device_->submit(*squaring.batch);
+    shift_ = shift_after(shift_, kBatchSquarings, exponent());
   }
   for (; count != 0; --count) {
     run(squaring.launches);
@@ -167,7 +169,9 @@ void GpuEngine::square(Register target, std::uint64_t count) {
 
 void GpuEngine::lucas_lehmer(Register target, std::uint64_t count, std::uint32_t shift) {
   or_lost([&] {
-    device_->fill(*status_, offsetof(StatusWords, shifts), sizeof(StatusWords::shifts), shift);
+    if (std::exchange(shift_, shift) != shift) {
+      device_->fill(*status_, offsetof(StatusWords, shifts), sizeof(StatusWords::shifts), shift);
+    }
     repeat(target, count, true);
   });
 }
@@ -282,15 +286,17 @@ StatusWords GpuEngine::read_status() {
 Health GpuEngine::check() {
   return or_lost([&] {
     const StatusWords status = read_status();
+    const bool steps_lost = std::exchange(shift_, 0) != status.shifts[0];
     reset_status();
     if (status.faults != 0) {
       device_->fill(*packets_, 0, packets_->bytes(),
                     static_cast<std::uint32_t>(PacketRegion::kEmpty));
     }
-    return Health{
-        job().rings.back()->round_off(status.round_off), (status.faults & kFaultOutOfRange) != 0,
-        std::exchange(transfer_damaged_, false) || (status.faults & ~kFaultOutOfRange) != 0 ||
-            status.seal != seal_of(status.subtrahend_column, status.subtrahend_place)};
+    return Health{job().rings.back()->round_off(status.round_off),
+                  (status.faults & kFaultOutOfRange) != 0,
+                  std::exchange(transfer_damaged_, false) || steps_lost ||
+                      (status.faults & ~kFaultOutOfRange) != 0 ||
+                      status.seal != seal_of(status.subtrahend_column, status.subtrahend_place)};
   });
 }
 
@@ -342,6 +348,7 @@ std::vector<double> GpuEngine::time_kernels() {
       device_->launch(launches[i % launches.size()]);
       marks.push_back(device_->mark());
     }
+    shift_ = shift_after(shift_, kSquarings, exponent());
     device_->wait(*marks.back());
     std::vector<double> seconds(launches.size());
     for (std::size_t i = 0; i + 1 < marks.size(); ++i) {

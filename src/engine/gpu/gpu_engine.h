@@ -92,6 +92,9 @@ class GpuEngine final : public Engine {
   std::map<std::pair<Register, bool>, Squaring> squarings_;
   Pacer pacer_;
   bool transfer_damaged_ = false;
+  /// What the device's shift must be once the queue is done. Every carry step doubles it, so a step
+  /// that a driver drops or repeats, which leaves no round-off, shows here.
+  std::uint32_t shift_ = 0;
 };
 
 }  // namespace lehmer::gpu

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <vector>
 
 #include "engine/gpu/tile.h"
 
@@ -15,25 +16,32 @@ constexpr double kOperationSeconds = 0.27e-9;
 constexpr double kByteSeconds = 0.1e-9;
 /// A device this close to an H100 gets exactly the figures that the model was fitted with.
 constexpr double kAlike = 1.6;
-constexpr double kMeasuredSeconds = 0.004;
+constexpr double kShortestRun = 0.0004;
+constexpr std::uint32_t kRuns = 16;
+constexpr std::uint32_t kMostRepetitions = 10000;
 
 constexpr std::uint32_t kRadix = 8;
 constexpr std::uint32_t kStagesInLoop = 3;
 constexpr std::uint32_t kGroupsPerUnit = 32;
 
-/// The time for one repetition, from enough of them. The first run also wakes the device.
+/// The time for one repetition. Another program may share the device in slices of a few
+/// milliseconds, so this takes one of the best of many runs that are shorter than that.
 double time_each(kernel::Device& device, const std::function<void(std::uint32_t)>& queue) {
-  double seconds = 0;
-  for (std::uint32_t count = 1, runs = 0; runs < 3; ++runs) {
+  std::vector<double> times;
+  for (std::uint32_t count = 1; times.size() < kRuns;) {
+    queue(count);  // Holds the device until the timed run is queued behind it.
     const auto start = device.mark();
-    device.wait(*start);
     queue(count);
-    const auto end = device.mark();
-    device.wait(*end);
-    seconds = std::max(device.seconds_between(*start, *end), 1e-6) / count;
-    count = static_cast<std::uint32_t>(std::clamp(kMeasuredSeconds / seconds, 1.0, 1e4));
+    const double seconds = device.seconds_between(*start, *device.mark());
+    if (seconds > kShortestRun || count > kMostRepetitions) {
+      times.push_back(seconds / count);
+    } else {
+      count *= 2;
+    }
   }
-  return seconds;
+  // The very best may come from a host that noticed the start late.
+  std::ranges::sort(times);
+  return std::max(times[kRuns / 4], 1e-9);
 }
 
 void butterflies(Group& group, const Ring& ring) {
