@@ -37,8 +37,8 @@ class Computation {
   [[nodiscard]] virtual bool restore(const Snapshot& snapshot) = 0;
   /// Queues at least one iteration towards `target`, and returns the iteration reached.
   virtual std::uint64_t advance(std::uint64_t target) = 0;
-  /// The low bits of the present value. The speed lets it pick the cheaper way to them.
-  virtual std::uint64_t res64(double seconds_per_iteration) = 0;
+  /// The low bits of the present value.
+  virtual std::uint64_t res64() = 0;
   /// The present state. With `check`, at a multiple of the stride, it is verified as well.
   virtual Snapshot capture(bool check) = 0;
   /// At the last iteration: the verified value. `anchor` is the latest checked snapshot.

@@ -1,7 +1,6 @@
 #include "algo/lucas_lehmer.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace lehmer {
 namespace {
@@ -9,18 +8,14 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr Register kValue{0};
-constexpr Register kOne{1};
-constexpr Register kScratch{2};
+constexpr Register kScratch{1};
 
 /// These last iterations are computed twice.
 constexpr std::uint64_t kTail = 64;
 /// Resting this many times as long as a Jacobi check takes holds it to 2.5% of a core.
 constexpr double kJacobiRest = 40;
-/// Estimates: the Jacobi check until one has been timed, and reading a whole register.
+/// An estimate, until a Jacobi check has been timed.
 constexpr double kJacobiSecondsPerBit = 2.5e-7;
-constexpr double kReadSecondsPerBit = 3e-10;
-/// Undoing the shift on the device costs about this many iterations.
-constexpr double kUnshiftIterations = 60;
 
 /// value 2^bits modulo 2^p - 1.
 mpz_class rotate(const mpz_class& value, std::uint32_t bits, Exponent p) {
@@ -55,9 +50,7 @@ bool LucasLehmer::restore(const Snapshot& snapshot) {
   wrong_from_.reset();
   iteration_ = snapshot.iteration;
   shift_ = snapshot.shift;
-  Engine& engine = supervisor_.engine();
-  engine.set(kValue, rotate(snapshot.value, shift_, p_));
-  engine.set(kOne, 1);
+  supervisor_.engine().set(kValue, rotate(snapshot.value, shift_, p_));
   return true;
 }
 
@@ -70,21 +63,8 @@ std::uint64_t LucasLehmer::advance(std::uint64_t target) {
   return iteration_ = target;
 }
 
-std::uint64_t LucasLehmer::res64(double seconds_per_iteration) {
-  if (kUnshiftIterations * seconds_per_iteration > kReadSecondsPerBit * p_) {
-    return low64(read_value());
-  }
-  Engine& engine = supervisor_.engine();
-  const std::uint32_t back = (p_ - shift_) % p_;
-  engine.copy(kScratch, kOne);
-  for (std::uint32_t bit = std::bit_floor(back); bit != 0; bit /= 2) {
-    engine.square(kScratch, 1);
-    if ((back & bit) != 0) {
-      engine.add(kScratch, kScratch);
-    }
-  }
-  engine.multiply(kScratch, kValue);
-  const std::uint64_t low = engine.res64(kScratch);
+std::uint64_t LucasLehmer::res64() {
+  const std::uint64_t low = supervisor_.engine().unshifted_res64(kValue, shift_);
   supervisor_.check();
   const bool maybe_degenerate = low + 3 <= 5;  // -2 ends in ...fd, and 2 in ...02.
   return maybe_degenerate ? low64(read_value()) : low;

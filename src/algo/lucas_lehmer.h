@@ -11,7 +11,7 @@ namespace lehmer {
 /// u_k 2^shift, so that two runs share no data and cannot share a software fault.
 class LucasLehmer final : public Computation {
  public:
-  static constexpr int kRegisters = 3;
+  static constexpr int kRegisters = 2;
 
   /// `first_shift` is below p. A resumed test keeps the shift of its snapshot.
   LucasLehmer(Supervisor& supervisor, std::uint32_t first_shift);
@@ -21,7 +21,7 @@ class LucasLehmer final : public Computation {
   [[nodiscard]] CheckRhythm rhythm() const override;
   [[nodiscard]] bool restore(const Snapshot& snapshot) override;
   std::uint64_t advance(std::uint64_t target) override;
-  std::uint64_t res64(double seconds_per_iteration) override;
+  std::uint64_t res64() override;
   Snapshot capture(bool check) override;
   mpz_class finish(const Snapshot& anchor) override;
   std::vector<std::uint64_t> saving(const Snapshot& snapshot) override;

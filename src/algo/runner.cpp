@@ -156,7 +156,7 @@ class Runner {
       progress.res64 = anchor_.res64;
       progress.checked = rhythm_.cost != 0;
     } else {
-      progress.res64 = computation_.res64(progress.seconds_per_iteration());
+      progress.res64 = computation_.res64();
     }
     const double verification = progress.checked ? since_lap.seconds() : 0;
     if (pause.report) {

@@ -67,7 +67,7 @@ std::uint64_t SquaringChain::advance(std::uint64_t target) {
   return iteration_;
 }
 
-std::uint64_t SquaringChain::res64(double /*seconds_per_iteration*/) {
+std::uint64_t SquaringChain::res64() {
   const std::uint64_t low = supervisor_.engine().res64(kValue);
   supervisor_.check();
   if (low == 0 && supervisor_.read(kValue) == 0) {
@@ -86,7 +86,7 @@ Snapshot SquaringChain::capture(bool check) {
   if (iteration_ % block_ != 0) {
     snapshot.within_block = engine.get(kValue);
   }
-  res64(0);
+  res64();
   // The check starts from the host's copy, so it covers the very bytes that are saved. Zeros
   // would satisfy it.
   const bool sound = snapshot.value != 0 && snapshot.within_block != 0 &&

@@ -30,7 +30,7 @@ class SquaringChain final : public Computation {
   [[nodiscard]] CheckRhythm rhythm() const override;
   [[nodiscard]] bool restore(const Snapshot& snapshot) override;
   std::uint64_t advance(std::uint64_t target) override;
-  std::uint64_t res64(double seconds_per_iteration) override;
+  std::uint64_t res64() override;
   Snapshot capture(bool check) override;
   mpz_class finish(const Snapshot& anchor) override;
 

@@ -102,7 +102,7 @@ TEST(Tests, ReportEveryIntervalWithTheUnshiftedResidue) {
   }
 }
 
-TEST(LucasLehmer, UndoesTheShiftOnAFastDevice) {
+TEST(LucasLehmer, UndoesTheShift) {
   Rig rig{kLl, kComposite};
   Supervisor supervisor{rig.backend, {kComposite, LucasLehmer::kRegisters}, rig.monitor};
   for (const std::uint32_t shift : {0, 1, 300, 522}) {
@@ -110,11 +110,11 @@ TEST(LucasLehmer, UndoesTheShiftOnAFastDevice) {
     ASSERT_TRUE(test.restore(test.start()));
     for (std::uint64_t iteration = 1; iteration < 30; ++iteration) {
       test.advance(iteration);
-      EXPECT_EQ(test.res64(0), low64(rig.reference(iteration)));
+      EXPECT_EQ(test.res64(), low64(rig.reference(iteration)));
     }
     supervisor.engine().set(Register{0}, 0);
     test.advance(33);
-    EXPECT_THROW(test.res64(0), Fault);
+    EXPECT_THROW(test.res64(), Fault);
   }
 }
 
