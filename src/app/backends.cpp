@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <utility>
 
+#include "app/gpu_setup.h"
 #include "engine/cpu/cpu_backend.h"
 #include "engine/failure.h"
 #include "engine/gpu/gpu_backend.h"
@@ -13,19 +16,9 @@
 namespace lehmer {
 namespace {
 
-/// The pool's folder, or the user's, so that a new working folder starts warm. A launcher's sandbox
-/// may allow only the working folder.
-fs::path kernel_cache(const Options& options) {
-  const fs::path local = options.pool / "kernel-cache";
-  const fs::path caches = user_cache_folder();
-  if (!options.pool.empty() || options.in_slot || caches.empty()) {
-    return local;
-  }
-  const fs::path shared = caches / "lehmer";
-  std::error_code error;
-  fs::create_directories(shared, error);
-  return error ? local : shared;
-}
+/// A driver takes a few seconds to reset a card.
+constexpr int kMostReopenings = 4;
+constexpr std::chrono::seconds kResetTime{3};
 
 class PlacedBackend final : public Backend {
  public:
@@ -44,6 +37,7 @@ class PlacedBackend final : public Backend {
     if (!placement_.remark.empty()) {
       notify_(std::exchange(placement_.remark, ""));
     }
+    int reopenings = 0;
     while (true) {
       const bool fresh = !inner_;
       try {
@@ -55,10 +49,16 @@ class PlacedBackend final : public Backend {
         return engine;
       } catch (const EngineLost&) {
         inner_.reset();
-        throw;
+        if (fresh) {
+          throw;
+        }
       } catch (const Failure& failure) {
         if (failure.status() != Exit::kNoUsableDevice) {
           throw;
+        }
+        if (!inner_ && settled_ && ++reopenings < kMostReopenings) {
+          std::this_thread::sleep_for(kResetTime);
+          continue;
         }
         inner_.reset();
         if (fresh && !take_next_route(failure)) {
@@ -84,19 +84,10 @@ class PlacedBackend final : public Backend {
   [[nodiscard]] std::unique_ptr<Backend> open() const {
     if (on_cpu()) {
       const int threads = options_.threads != 0 ? options_.threads : usable_cpu_cores();
-      return make_cpu_backend(std::max(threads / sharers_, 1));
+      return make_cpu_backend(std::max(threads / sharers_, 1), notify_);
     }
-    const fs::path cache = kernel_cache(options_);
-    try {
-      return make_gpu_backend(
-          kernel::open_device(device().route, device().index, {cache, options_.dump}),
-          {notify_, cache});
-    } catch (const kernel::DeviceError& error) {
-      std::string_view reason = error.what();
-      reason.remove_suffix(reason.ends_with('.') ? 1 : 0);
-      throw Failure{Exit::kNoUsableDevice, fmt::format("Cannot use {}: {}.", id(), reason),
-                    "Check its driver; -devices lists the other routes."};
-    }
+    return make_gpu_backend(open_gpu(device(), options_, notify_),
+                            gpu_options(device(), options_, notify_));
   }
 
   Placement placement_;

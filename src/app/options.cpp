@@ -53,6 +53,11 @@ void set_command(Options& options, Text setting) {
   options.command = kCommand;
 }
 
+/// PRPLL takes words after it, and a config.txt that was made for PRPLL must not start a tuning.
+void set_tune(Options& options, Text setting) {
+  setting.file.empty() ? set_command<Command::kTune>(options, setting) : ignore(options, setting);
+}
+
 template <TestKind kKind>
 void set_job(Options& options, Text setting) {
   options.job = {.kind = kKind, .exponent = parse_exponent(setting.value)};
@@ -124,7 +129,9 @@ constexpr Spec kSpecs[] = {
     {"status", "", "show the queue, progress and error counts", set_command<Command::kStatus>},
     {"devices", "", "list the devices", set_command<Command::kDevices>},
     {"bench", "", "time some exponents, or that of -ll or -prp", set_command<Command::kBench>},
-    {"json", "", "with -status, -devices or -bench: print JSON",
+    {"tune", "[WORDS]", "find the fastest plan for -ll, -prp or the queue; optional", set_tune},
+    {"doctor", "", "examine a device and its driver", set_command<Command::kDoctor>},
+    {"json", "", "with one of the five commands above: print JSON",
      [](Options& o, Text) { o.json = true; }},
     {"d|device", "DEVICE", "N (a GPU), cuda:N, opencl:N, cpu, a list of these, or all",
      set_devices},
@@ -137,6 +144,8 @@ constexpr Spec kSpecs[] = {
     {"threads|nthreads", "N", "CPU threads (all cores)",
      [](Options& o, Text s) { o.threads = number(s, 1, 1024); }},
     {"fft", "TYPE[:LENGTH]", "force a transform, such as fp64:4.5M", set_transform},
+    {"patience", "SECONDS", "wait for a driver that does not answer (120)",
+     [](Options& o, Text s) { o.patience_seconds = number(s, 1U, 86'400U); }},
     {"iters", "N", "stop after N more iterations",
      [](Options& o, Text s) { o.schedule.iterations = number<std::uint64_t>(s, 1); }},
     {"log", "N", "iterations between progress lines (20000)",
@@ -167,8 +176,7 @@ constexpr Spec kSpecs[] = {
      [](Options& o, Text s) { o.dump = to_path(s.value); }},
     {"version", "", "print the version", set_command<Command::kVersion>},
     {"help|h", "", "print this", set_command<Command::kHelp>},
-    {"tune", "[WORDS]", "", [](Options& o, Text s) { (s.file.empty() ? refuse : ignore)(o, s); }},
-    {"doctor|pm1|b1|b2|info", "[VALUE]", "", refuse},
+    {"pm1|b1|b2|info", "[VALUE]", "", refuse},
     {"use|od|carry|maxalloc|cache|roe|time|v|verbose|unsafemath|ztune|carrytune|autoverify|prppm1|"
      "mprimedir|cofactor|!",
      "[VALUE]", "", ignore},
@@ -208,7 +216,7 @@ void check_combination(const Options& options, std::span<const Setting> settings
   }
   if (options.json && (options.command == Command::kWork || options.command == Command::kVerify)) {
     throw Failure{Exit::kBadInput, "-json has no meaning here.",
-                  "Give it with -status, -devices or -bench."};
+                  "Give it with -status, -devices, -bench, -tune or -doctor."};
   }
 }
 

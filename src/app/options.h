@@ -12,7 +12,7 @@
 
 namespace lehmer {
 
-enum class Command { kWork, kVerify, kBench, kDevices, kStatus, kHelp, kVersion };
+enum class Command { kWork, kVerify, kBench, kTune, kDoctor, kDevices, kStatus, kHelp, kVersion };
 
 struct Options {
   Command command = Command::kWork;
@@ -28,6 +28,8 @@ struct Options {
   /// 0: every core that the process may use.
   int threads = 0;
   TransformChoice transform;
+  /// A call to a driver that takes longer has hung.
+  unsigned patience_seconds = 120;
 
   Schedule schedule;
   std::size_t saves = 4;

@@ -2,8 +2,10 @@
 
 #include "app/backends.h"
 #include "app/bench.h"
+#include "app/doctor.h"
 #include "app/gmp_memory.h"
 #include "app/status.h"
+#include "app/tune.h"
 #include "app/worker.h"
 #include "io/result.h"
 
@@ -21,6 +23,11 @@ Exit run(const Options& options, Console& console) {
     case Command::kBench:
       run_bench(options, console);
       break;
+    case Command::kTune:
+      run_tune(options, console);
+      break;
+    case Command::kDoctor:
+      return run_doctor(options, console);
     case Command::kDevices: {
       Inventory inventory = this_machine();
       console.print(describe_devices(inventory, options.json));
