@@ -7,7 +7,7 @@ target_sources(lehmer_gpu PRIVATE
 target_link_libraries(lehmer_gpu PUBLIC lehmer_engine lehmer_kernel)
 
 # Tracing a butterfly takes microseconds however it is compiled; optimising it takes minutes.
-set_source_files_properties(float_ring.cpp modular_ring.cpp PROPERTIES COMPILE_OPTIONS "-O1;-fno-inline-functions-called-once")
+set_source_files_properties(float_ring.cpp modular_ring.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 foreach(benchmark length_sweep plan_speed)
   add_executable(${benchmark} EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/${benchmark}.cpp)

@@ -154,8 +154,7 @@ bool Workload::tabled() const {
 TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bool exact_layout) {
   // Beside the values of one round, the carry step holds the words and carries of the others, and
   // the values of all rounds in the other rings.
-  const double rounds =
-      static_cast<double>(pass.length() / pass.radices.front() * pass.lines) / pass.items;
+  const double rounds = 1.0 * pass.length() * pass.lines / pass.radices.front() / pass.items;
   double held = (rounds - 1) * (2 * work.word_limbs + work.carry_limbs) + 0.5 * work.carry_limbs;
   TileWork tile;
   for (const RingCost& ring : work.rings) {
