@@ -26,13 +26,18 @@ enum Term : std::uint8_t {
   kSpills,
   kSmallCache,  ///< Local memory leaves the unit little cache for reads in flight.
   kBarriers,
+  kLoadRounds,  ///< Further rounds of a row pass's first stage, which hold their loads in
+                ///< registers.
 };
 
 /// Microseconds for each unit of a term, by PassKind, fitted on an H100.
 constexpr std::array<CostTerms, 3> kWeights{{
-    {1.91, 0.0001, 2.45, 0.174, 0.0344, 0.0347, 0.0247, 0.0193, 0.266, 3.91, 3, 0.32, 0.161},
-    {3.82, 0.0001, 2.45, 0.174, 0.0344, 0.0693, 0.0495, 0.0193, 0.266, 3.91, 3, 0.32, 0.161},
-    {1.05, 0.0001, 1.41, 0.13, 0.413, 0.00683, 0.00373, 0.0381, 0.0001, 0.0001, 1.64, 0.358, 0.164},
+    {1.88, 0.0001, 2.52, 0.151, 0.0196, 0.0337, 0.0199, 0.0272, 1.18, 2.84, 3.33, 0.365, 0.175,
+     0.0001},
+    {3.76, 0.0001, 2.52, 0.151, 0.0196, 0.0674, 0.0398, 0.0272, 1.18, 2.84, 3.33, 0.365, 0.175,
+     0.0001},
+    {1.29, 0.0001, 1.1, 0.185, 0.131, 0.0183, 0.0001, 0.0389, 0.0001, 0.0001, 2.28, 0.358, 0.19,
+     0.0771},
 }};
 
 /// Operations to read weights and to hand carries over, however few pairs an item holds.
@@ -232,6 +237,8 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
   terms[kSpills] = share * subgroups * excess * (1 + excess / 40) *
                    (1 + std::ranges::max(work.rings, {}, &RingCost::product).product / 2);
   terms[kSmallCache] = occupied > 0.86 ? unit_values : 0;
+  const std::uint32_t first_rounds = divide_up(values / pass.radices.front(), pass.items);
+  terms[kLoadRounds] = kind == PassKind::kRows ? unit_values * (first_rounds - 1) : 0;
   terms[kBarriers] = unit_values * tile.barriers / resident;
   std::ranges::transform(terms, kWeights.at(static_cast<std::size_t>(kind)), terms.begin(),
                          std::multiplies{});

@@ -25,7 +25,7 @@ constexpr std::uint32_t kMostResident = 8;
 /// Passes of one length, and matrices, that go on to the next and slower kind of estimate.
 constexpr std::size_t kKeptPasses = 8;
 constexpr std::size_t kRefinedPasses = 4;
-constexpr std::size_t kKeptMatrices = 8;
+constexpr std::size_t kKeptMatrices = 12;
 /// The share of the cache that a register may claim; more gained nothing on an H100.
 constexpr double kKeptShare = 0.2;
 
@@ -39,6 +39,27 @@ template <class Ranked>
 void keep_best(std::vector<Ranked>& list, std::size_t count) {
   std::ranges::stable_sort(list, {}, &Ranked::microseconds);
   list.resize(std::min(list.size(), count));
+}
+
+/// The model errs alike on plans that share a pass, so each repeat of one counts against a plan.
+void keep_varied(std::vector<RankedPlan>& plans, std::size_t count) {
+  constexpr double kRepeatPenalty = 0.03;
+  count = std::min(count, plans.size());
+  for (auto next = plans.begin(); next != plans.begin() + static_cast<std::ptrdiff_t>(count);
+       ++next) {
+    const auto score = [&](const RankedPlan& one) {
+      double repeats = 0;
+      for (auto kept = plans.begin(); kept != next; ++kept) {
+        const Plan& plan = kept->plan;
+        repeats += (plan.rows.length() == one.plan.rows.length() ? 1 : 0) +
+                   (plan.columns.length() == one.plan.columns.length() ? 0.5 : 0) +
+                   (plan.columns.resident == one.plan.columns.resident ? 0.3 : 0);
+      }
+      return one.microseconds * (1 + kRepeatPenalty * repeats);
+    };
+    std::iter_swap(next, std::ranges::min_element(next, plans.end(), {}, score));
+  }
+  plans.resize(count);
 }
 
 void add_factorings(std::uint32_t rest, std::size_t stages, std::uint32_t largest, Radices& radices,
@@ -284,7 +305,7 @@ std::vector<RankedPlan> rank_plans(const Speeds& speeds, std::span<const std::ui
     }
     longest = rough.empty() ? kLongestDetour * length : longest;
     search.add_matrices(length, rough);
-    keep_best(rough, std::max(count, kKeptMatrices));
+    keep_varied(rough, std::max(count, kKeptMatrices));
   }
   std::vector<RankedPlan> plans;
   for (const RankedPlan& one : rough) {
@@ -292,7 +313,7 @@ std::vector<RankedPlan> rank_plans(const Speeds& speeds, std::span<const std::ui
       plans.push_back(std::move(*refined));
     }
   }
-  keep_best(plans, count);
+  keep_varied(plans, count);
   return plans;
 }
 
