@@ -7,7 +7,9 @@
 
 #include "algo/rig.h"
 #include "algo/verdict.h"
+#include "engine/gpu/forwarding_device.h"
 #include "engine/gpu/gpu_engine.h"
+#include "engine/length_limits.h"
 #include "kernel/test_device.h"
 
 namespace lehmer {
@@ -17,7 +19,7 @@ using kernel::Launch;
 using kernel::Memory;
 
 /// Passes everything on to the test device, and flips one bit after a chosen launch.
-class FlippingDevice final : public kernel::Device {
+class FlippingDevice final : public gpu::ForwardingDevice {
  public:
   std::uint64_t launches = 0;
   std::uint64_t flip_after = 0;
@@ -25,29 +27,15 @@ class FlippingDevice final : public kernel::Device {
   /// Those of the newest engine.
   std::vector<const Memory*> buffers;
 
-  [[nodiscard]] const kernel::DeviceInfo& info() const override { return real_.info(); }
-  kernel::Features features() override { return real_.features(); }
-  std::unique_ptr<kernel::Program> build(const kernel::ir::Kernel& code) override {
-    return real_.build(code);
-  }
+  FlippingDevice() : ForwardingDevice{kernel::test_device()} {}
+
   std::unique_ptr<Memory> allocate(std::size_t bytes) override {
-    auto memory = real_.allocate(bytes);
+    auto memory = ForwardingDevice::allocate(bytes);
     buffers.push_back(memory.get());
     return memory;
   }
-  void write(const Memory& target, std::size_t offset, std::span<const std::byte> data) override {
-    real_.write(target, offset, data);
-  }
-  void read(const Memory& source, std::size_t offset, std::span<std::byte> data) override {
-    real_.read(source, offset, data);
-  }
-  void fill(const Memory& target, std::size_t offset, std::size_t bytes,
-            std::uint32_t word) override {
-    real_.fill(target, offset, bytes, word);
-  }
-  void copy(const Memory& target, const Memory& source) override { real_.copy(target, source); }
   void launch(const Launch& launch) override {
-    real_.launch(launch);
+    ForwardingDevice::launch(launch);
     if (++launches == flip_after) {
       const std::size_t number = random_() % buffers.size();
       const Memory& buffer = *buffers[number];
@@ -71,18 +59,12 @@ class FlippingDevice final : public kernel::Device {
       launch(each);
     }
   }
-  std::unique_ptr<kernel::Marker> mark() override { return real_.mark(); }
-  void wait(const kernel::Marker& marker) override { real_.wait(marker); }
-  double seconds_between(const kernel::Marker& earlier, const kernel::Marker& later) override {
-    return real_.seconds_between(earlier, later);
-  }
 
  private:
   struct Replay : kernel::Batch {
     std::vector<Launch> list;
   };
 
-  kernel::Device& real_ = kernel::test_device();
   std::mt19937 random_{1};
 };
 
@@ -90,10 +72,10 @@ class OnePlan final : public Backend {
  public:
   FlippingDevice device;
 
-  OnePlan(const char* text, double bits_per_word) {
+  explicit OnePlan(const std::string& text) {
     gpu::Plan plan = gpu::parse_plan(text).value();
     plan.features = device.features();
-    exponent_ = static_cast<Exponent>(bits_per_word * plan.transform().length);
+    exponent_ = static_cast<Exponent>(max_exponent(plan.transform()) * 49 / 50);
     while (!is_prime(exponent_)) {
       --exponent_;
     }
@@ -163,24 +145,25 @@ TEST(DeviceFaults, AreCaughtOrHarmless) {
   if (std::getenv("LEHMER_SLOW_TESTS") == nullptr) {
     GTEST_SKIP() << "Set LEHMER_SLOW_TESTS=1.";
   }
-  Tally ll;
-  Tally chain;
-  for (const char* plan : {"fp64 columns=4x4x5,w4,t40 rows=3x2x4,t32",
-                           "fp64 columns=4x4x5,w4,t40 rows=3x2x4,t32 fused",
-                           "fp64 columns=4x4,w4,t16 middle=2x3,w4,t8 rows=6x4,t8",
-                           "fp64 columns=4x4,w4,t16 middle=2x3,w4,t8 rows=6x4,t8 fused"}) {
-    fmt::print("{}\n", plan);
-    OnePlan backend{plan, 19.3};
-    run_trials(backend, TestKind::kLucasLehmer, 250, ll);
-    run_trials(backend, TestKind::kCert, 100, chain);
+  for (const TransformType type : all_transform_types()) {
+    Tally ll;
+    Tally chain;
+    for (const char* shape : {" columns=4x4x3,w4,t24 rows=3x2x4,t32 fused",
+                              " columns=4x4,w4,t16 middle=3x3,w4,t12 rows=2x4,t8"}) {
+      OnePlan backend{to_string(type) + shape + (type == TransformType::kFp64 ? "" : " tabled")};
+      run_trials(backend, TestKind::kLucasLehmer, 150, ll);
+      run_trials(backend, TestKind::kCert, 25, chain);
+    }
+    for (const auto& [name, tally] : {std::pair{"LL", ll}, {"PRP and Cert", chain}}) {
+      fmt::print("{}, {}: {} caught, {} harmless, {} missed\n", to_string(type), name, tally.caught,
+                 tally.harmless, tally.missed);
+      EXPECT_GT(tally.caught, 0);
+    }
+    // Modulo a Mersenne prime, the weights and the eighth roots of unity are powers of two. So in
+    // eight rows a flipped bit stays a single bit, which a short column may not show.
+    EXPECT_LE(ll.missed, type == TransformType::kFp64 ? 0 : 9);
+    EXPECT_EQ(chain.missed, 0);
   }
-  for (const auto& [name, tally] : {std::pair{"LL", ll}, {"PRP and Cert", chain}}) {
-    fmt::print("{}: {} caught, {} harmless, {} missed\n", name, tally.caught, tally.harmless,
-               tally.missed);
-    EXPECT_GT(tally.caught, 0);
-  }
-  EXPECT_LE(ll.missed, 10);
-  EXPECT_EQ(chain.missed, 0);
 }
 
 }  // namespace
