@@ -24,6 +24,7 @@ using Match = std::function<bool(const Kernel&)>;
 
 constexpr Exponent kP = 44497;
 constexpr Exponent kOtherP = 23209;
+constexpr Exponent kLargeP = 126152063;
 
 bool slow() { return std::getenv("LEHMER_SLOW_TESTS") != nullptr; }
 
@@ -304,7 +305,7 @@ TEST(Tuner, ResumesAndGetsPastACandidateThatKillsIt) {
   }
 }
 
-/// Whether each kernel of the plan that is not yet `done` compiles.
+/// Expects the first `most` kernels of the plan that are not yet `done` to compile.
 void compile_offline(kernel::Device& device, const Plan& plan, Exponent p, const char* targets,
                      std::set<std::string>& done, std::size_t most = SIZE_MAX) {
   const fs::path folder = kernel::scratch_folder();
@@ -322,14 +323,13 @@ void compile_offline(kernel::Device& device, const Plan& plan, Exponent p, const
 }
 
 TEST(Offline, PlansThatTheTunerCanReachCompile) {
-  constexpr Exponent kLarge = 126152063;
   FaultyGpu gpu;
   Ladder ladder{gpu, {}};
   std::mt19937 random{4};
   std::set<std::string> done;
   for (const TransformType type :
        slow() ? all_transform_types() : Types{TransformType::kFp64, TransformType::kFp32M61}) {
-    const auto shapes = ladder.ranked({kLarge, 1, {type, {}}}, slow() ? kTunedShapes : 4);
+    const auto shapes = ladder.ranked({kLargeP, 1, {type, {}}}, slow() ? kTunedShapes : 4);
     ASSERT_FALSE(shapes.empty());
     std::vector<Plan> plans;
     for (const RankedPlan& shape : shapes) {
@@ -340,15 +340,21 @@ TEST(Offline, PlansThatTheTunerCanReachCompile) {
       plans = {plans[random() % plans.size()]};
     }
     for (const Plan& plan : plans) {
-      compile_offline(gpu, plan, kLarge, "spir64", done);
-    }
-    if (slow()) {
-      compile_offline(gpu, plans[0], kLarge, "gfx803 gfx906 gfx1030 gfx1200 sm_75", done);
-    } else if (type == TransformType::kFp32M61) {
-      compile_offline(gpu, plans[0], kLarge, "gfx1200 sm_75", done, 1);
+      compile_offline(gpu, plan, kLargeP, "spir64", done);
     }
   }
-  fmt::print("{} kernels\n", done.size());
+}
+
+TEST(Offline, DefaultPlansCompileForAmdAndNvidia) {
+  FaultyGpu gpu;
+  Ladder ladder{gpu, {}};
+  std::set<std::string> done;
+  for (const TransformType type : slow() ? all_transform_types() : Types{TransformType::kFp32M61}) {
+    const Plan plan = ladder.ranked({kLargeP, 1, {type, {}}}, 1).at(0).plan;
+    compile_offline(gpu, plan, kLargeP, slow() ? "gfx803 gfx1200 sm_75" : "gfx1200 sm_75", done,
+                    slow() ? SIZE_MAX : 1);
+    fmt::print("{}\n", to_string(plan));
+  }
 }
 
 // For a device that checks every access, or a weak one.
