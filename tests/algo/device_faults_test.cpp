@@ -159,9 +159,7 @@ TEST(DeviceFaults, AreCaughtOrHarmless) {
                  tally.harmless, tally.missed);
       EXPECT_GT(tally.caught, 0);
     }
-    // Modulo a Mersenne prime, the weights and the eighth roots of unity are powers of two. So in
-    // eight rows a flipped bit stays a single bit, which a short column may not show.
-    EXPECT_LE(ll.missed, type == TransformType::kFp64 ? 0 : 9);
+    EXPECT_EQ(ll.missed, 0);
     EXPECT_EQ(chain.missed, 0);
   }
 }

@@ -30,6 +30,8 @@ struct FloatForm {
   /// The square of a transform of 50-bit words would overflow a float, so products are scaled down.
   static constexpr Exact kProductGain = sizeof(Scalar) == 4 ? 0x1p-30 : 1;
 
+  static constexpr Exact kResting = 1;
+
   static constexpr bool has_radix(int radix) {
     return sizeof(Scalar) == 8 || static_cast<std::uint32_t>(radix) <= kLargestModularRadix;
   }

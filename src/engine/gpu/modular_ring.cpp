@@ -13,6 +13,7 @@ struct ModularForm {
   using Exact = typename Field::Exact;
 
   static constexpr Exact kProductGain{1};
+  static constexpr Exact kResting{0x9e3779b97f4a7c15};
 
   static constexpr bool has_radix(int radix) {
     const auto length = static_cast<std::uint32_t>(radix);
@@ -34,7 +35,7 @@ struct ModularForm {
     return (tightness == Tightness::kLoose && kQ == 61 ? x.natural() : x.reduced()).bits();
   }
   static Exact twist_scale(std::uint32_t divisor, Direction direction) {
-    return Exact{1} / Exact{direction == Direction::kInverse ? divisor : 1};
+    return direction == Direction::kForward ? Exact{1} : Exact{1} / (Exact{divisor} * kResting);
   }
   static Stored entry(Exact x) { return Real::to_entry(x); }
 

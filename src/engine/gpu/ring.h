@@ -35,9 +35,16 @@ using Element = arith::Complex<Lane>;
 using Elements = std::vector<Element>;
 
 struct RootScale {
+  enum class Kind : std::uint8_t {
+    kPlain,
+    /// The roots twist two factors and untwist their product, and only that product is divided.
+    kTwist,
+    /// Residues rest times a constant. Their weights and eighth roots are powers of two, so without
+    /// it a flipped bit could stay one bit in every word of a column, too small for the checks.
+    kResting,
+  };
   std::uint32_t divisor = 1;
-  /// The roots twist two factors and untwist their product, and only that product is divided.
-  bool of_product = false;
+  Kind kind = Kind::kPlain;
 };
 
 /// A row of values and the conjugates of their partners.

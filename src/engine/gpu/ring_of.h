@@ -15,7 +15,7 @@ namespace lehmer::gpu {
 /// Form supplies Field, Real and Stored (a lane's type in memory), and turns values into each
 /// other: `wrap` and `unwrap` (Real and Lane), `loaded` and `storable` (Real and memory), `entry`
 /// (Exact to memory) `negate_if` and `twist_scale`. Its `has_radix` says which transforms exist,
-/// and `kProductGain` what else the row pass scales a product by.
+/// and `kProductGain` what else the row pass scales a product by. `kResting` is as in RootScale.
 template <class Form>
 class RingOf : public Ring {
  public:
@@ -33,8 +33,13 @@ class RingOf : public Ring {
                                                  std::uint32_t order, RootScale scaling,
                                                  Direction direction) const final {
     const auto step = static_cast<std::uint32_t>(std::sqrt(order)) + 1;
-    const Exact scale = scaling.of_product ? Form::twist_scale(scaling.divisor, direction)
-                                           : Exact{1} / static_cast<Exact>(scaling.divisor);
+    const Exact resting =
+        direction == Direction::kForward ? Form::kResting : Exact{1} / Form::kResting;
+    const Exact scale = scaling.kind == RootScale::Kind::kTwist
+                            ? Form::twist_scale(scaling.divisor, direction)
+                        : scaling.kind == RootScale::Kind::kResting
+                            ? resting
+                            : Exact{1} / static_cast<Exact>(scaling.divisor);
     std::vector<arith::Complex<Exact>> low;
     std::vector<arith::Complex<Exact>> high;
     for (std::uint32_t i = 0; i < step; ++i) {

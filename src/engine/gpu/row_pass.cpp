@@ -64,7 +64,7 @@ RowPass::RowPass(const Job& job, std::size_t ring)
                  job.plan.tabled,
                  Twist{task_frequencies(),
                        job.plan.pair_count(),
-                       {job.plan.pair_count() / job.plan.product_scale(), true}},
+                       {job.plan.pair_count() / job.plan.product_scale(), RootScale::Kind::kTwist}},
                  tables_},
       row_roots_{tables_.add_roots(*transform_.ring, tasks(), job.plan.pair_count(),
                                    [this](std::uint32_t task) { return frequency(task, 0U); },

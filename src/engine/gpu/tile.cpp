@@ -52,12 +52,14 @@ TileTransform::TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan
                              Tables& tables)
     : ring{std::move(of_ring)},
       layout{pass, joins_lines, ring->element_bytes()},
-      tabled{reads_all} {
+      tabled{reads_all || !ring->conjugate_inverts()},
+      scales{!twist && !ring->conjugate_inverts()} {
   for (std::size_t stage = 0; stage < layout.last_stage(); ++stage) {
     const std::uint32_t stride = layout.stride(stage);
     const std::uint32_t order = stride * layout.radix(stage);
     twiddles.push_back(tables.add_roots(
-        *ring, order, order, [=](std::uint32_t i) { return i / stride * (i % stride); }));
+        *ring, order, order, [=](std::uint32_t i) { return i / stride * (i % stride); },
+        {.kind = scales && stage == 0 ? RootScale::Kind::kResting : RootScale::Kind::kPlain}));
   }
   if (twist) {
     const auto add = [&](std::uint32_t count, std::uint64_t step, RootScale scale) {
@@ -149,10 +151,14 @@ Twiddles Tile::fetch_powers(std::uint32_t count,
 Twiddles Tile::fetch(const Butterfly& butterfly, Direction direction,
                      const std::optional<U32>& twist_row) const {
   const std::uint32_t stride = layout().stride(butterfly.stage);
-  Twiddles twiddles = fetch_powers(layout().radix(butterfly.stage), [&](std::uint32_t j) {
+  const auto entry = [&](std::uint32_t j) {
     return load_root(ring(), tables_, transform_->twiddles[butterfly.stage],
                      butterfly.low.plus(j * stride), direction);
-  });
+  };
+  Twiddles twiddles = fetch_powers(layout().radix(butterfly.stage), entry);
+  if (transform_->scales && butterfly.stage == 0) {
+    twiddles.zeroth = entry(0);
+  }
   if (twist_row && butterfly.stage == 0) {
     const Index index{*twist_row * stride + butterfly.low.traced, butterfly.low.fixed};
     twiddles.twist_low = load_root(ring(), tables_, transform_->twist_low, index, direction);
@@ -164,6 +170,7 @@ void Tile::apply(const Twiddles& twiddles, Elements& values) const {
   const auto times = [this](const std::optional<Element>& a, const Element& b) {
     return a ? ring().multiply(*a, b) : b;
   };
+  values[0] = times(twiddles.zeroth, values[0]);
   const std::size_t split = twiddles.low.size() + 1;
   std::optional<Element> high = twiddles.twist_low;
   for (std::size_t j = 0; j < values.size(); ++j) {

@@ -33,7 +33,9 @@ struct TileTransform {
 
   std::shared_ptr<const Ring> ring;
   TileLayout layout;
-  bool tabled;                      ///< As in Plan.
+  bool tabled;  ///< As in Plan; always so for residues.
+  /// The first stage also applies RootScale::Kind::kResting: in the column pass, for residues.
+  bool scales;
   std::vector<RootTable> twiddles;  ///< For each stage but the last.
   /// The twist, split by the first stage's digit and by the digits below it.
   RootTable twist_high;
@@ -60,6 +62,7 @@ struct Twiddles {
   Elements low;   ///< Powers 1 and up.
   Elements high;  ///< Multiples of low.size() + 1.
   std::optional<Element> twist_low;
+  std::optional<Element> zeroth;  ///< Where power 0 is not 1.
 };
 
 /// A TileTransform inside a kernel that is being traced. Passes bring the values of the first and
