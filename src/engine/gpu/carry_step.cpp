@@ -38,7 +38,8 @@ std::uint32_t carry_limbs(TransformType type, arith::WordLayout words) {
   const double margin_log2 = std::log2(9) + (is_floating(fields_of(type).back()) ? 0 : 1);
   const double largest_log2 =
       words.coefficient_deviation_log2() - words.bits_per_word() + margin_log2;
-  std::uint32_t limbs = 1;
+  // The top limb of a second residue is too coarse to watch the range of a one-limb carry.
+  std::uint32_t limbs = !is_floating(fields_of(type).back()) && fields_of(type).size() > 1 ? 2 : 1;
   while (largest_log2 > carry_range_log2(limbs)) {
     ++limbs;
   }
