@@ -40,7 +40,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Shape{"fp64 columns=3x2,w4,t8 middle=2x3,w4,t8 rows=6x2,t4 fused", 18.5},
                     Shape{"m61 columns=7x2,w2,t4 rows=2x4,t6 tabled", 27.1},
                     Shape{"m31+m61 columns=2x3x2,w2,t6 rows=2x2x2,t2 fused tabled", 42.5},
-                    Shape{"m31+m61 columns=2x2,w2,t4 rows=2x2,t4 tabled", 8},
+                    Shape{"m31+m61 columns=2x2,w2,t4 rows=2x2,t4 tabled", 17},
                     Shape{"fp32+m61 columns=2x5,w2,t10 rows=2x4,t8 fused tabled", 36.9},
                     Shape{"fp32+m31+m61 columns=2x2,w2,t4 middle=3x2,w2,t4 rows=2x2,t4 tabled",
                           52.7},
