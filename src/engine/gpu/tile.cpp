@@ -7,7 +7,7 @@ namespace lehmer::gpu {
 namespace {
 
 /// Twiddle 4 h + l is the product of powers 4 h and l, and the third of each is the product of the
-/// first two: four reads serve sixteen values. Reading all is 10% slower on an H100.
+/// first two: four reads serve sixteen values. Reading all is 8% slower on an H100.
 constexpr std::uint32_t kTwiddleSplit = 4;
 
 /// A forward stage ends with its twiddles, and an inverse one starts with them.
