@@ -31,7 +31,7 @@ const std::vector<std::pair<std::string, std::string>> kLines{
     {"Test=,1,2,127,-1", "Test=127"},
     {"PRP=127", "PRP=1,2,127,-1"},
     {"B1=1e6,B2=3e7;PRP=" + kId + ",1,2,127,-1,77,1.3", "PRP=" + kId + ",1,2,127,-1"},
-    {"PRPDC=n/a,1,2,4294967291,-1,99,0,3,1", "PRP=1,2,4294967291,-1"},
+    {"PRPDC=n/a,1,2,2147482951,-1,99,0,3,1", "PRP=1,2,2147482951,-1"},
     {"PRP=1,2,29,-1,99,0,3,5,\"233, 1103\"", "PRP=1,2,29,-1,\"233,1103\""},
     {"PRP=1,2,29,-1,\"233\"", "PRP=1,2,29,-1,\"233\""},
     {"CERT=" + kId + ",1,2,127,-1,500", "Cert=" + kId + ",1,2,127,-1,500"},
@@ -264,7 +264,7 @@ TEST_F(Folder, ProofHeadersOfPrime95AreRead) {
   EXPECT_EQ(proof.header().shape.base, 5U);
   EXPECT_EQ(product(proof.header().factors), 233 * 1103);
   EXPECT_EQ(proof.last_value(), from_bytes("cccc"));
-  EXPECT_THROW(ProofFile{write("huge", kProofOpening + "POWER=13\nNUMBER=M4294967291\nx")},
+  EXPECT_THROW(ProofFile{write("huge", kProofOpening + "POWER=13\nNUMBER=M2147482951\nx")},
                Failure);
 }
 
