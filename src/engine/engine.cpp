@@ -14,6 +14,19 @@ std::uint64_t Engine::unshifted_res64(Register source, std::uint32_t shift) {
 
 bool Engine::equal(Register left, Register right) { return get(left) == get(right); }
 
+void Engine::square_and_triple(Register target, const std::vector<bool>& triples) {
+  for (const bool triple : triples) {
+    square(target, 1);
+    if (triple) {
+      set(target, reduce(3 * get(target), exponent()));
+    }
+  }
+}
+
+void Engine::multiply_by_difference(Register target, Register left, Register right) {
+  set(target, reduce(get(target) * (get(left) - get(right)), exponent()));
+}
+
 std::uint32_t shift_after(std::uint32_t shift, std::uint64_t count, Exponent p) {
   std::uint64_t result = shift;
   for (std::uint64_t power = 2 % p; count != 0; count /= 2, power = power * power % p) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "engine/mersenne.h"
 #include "engine/transform.h"
@@ -77,6 +78,16 @@ class Engine {
   virtual void add(Register target, Register source) = 0;
   /// target = target - source.
   virtual void subtract(Register target, Register source) = 0;
+
+  // P-1 factoring needs the rest of the arithmetic. The defaults work through the host, slowly.
+
+  /// For each entry in turn: target = target^2, times 3 if the entry is true.
+  virtual void square_and_triple(Register target, const std::vector<bool>& triples);
+  /// target = source, as a factor: a form that only `multiply_by_difference` reads, and that lasts
+  /// until the register is the target of `set`, `copy` or this.
+  virtual void make_factor(Register target, Register source) { copy(target, source); }
+  /// target = target * (left - right), for two factors.
+  virtual void multiply_by_difference(Register target, Register left, Register right);
 
   /// Waits for all queued work, and reports on everything since the last check.
   virtual Health check() = 0;
