@@ -74,7 +74,7 @@ void write_sources(const Case& one, const std::filesystem::path& folder) {
                                                    : gpu::ColumnWork::kCarryOut),
         0);
   for (std::size_t ring = 0; ring < job.rings.size(); ++ring) {
-    write(gpu::RowPass{job, ring}.square(), ring);
+    write(gpu::RowPass{job, ring}.kernel(gpu::RowWork::kSquare), ring);
   }
 }
 

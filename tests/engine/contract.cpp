@@ -77,6 +77,33 @@ void expect_matches_gmp(Engine& engine) {
   });
 }
 
+void expect_factoring_matches_gmp(Engine& engine) {
+  constexpr Register kC{2};
+  const Exponent p = engine.exponent();
+  SCOPED_TRACE(std::to_string(p) + " with " + to_string(engine.transform()) + ", " + engine.plan());
+  gmp_randclass random{gmp_randinit_default};
+  random.seed(p);
+  const mpz_class left = random.get_z_bits(p);
+  const mpz_class right = random.get_z_bits(p);
+  engine.set(kA, left);
+  engine.make_factor(kB, kA);
+  engine.set(kC, right);
+  engine.make_factor(kC, kC);
+
+  mpz_class expected = left;
+  const std::vector triples{true, true, false, true, true, true};
+  engine.square_and_triple(kA, triples);
+  for (const bool triple : triples) {
+    expected = reduce(expected * expected * (triple ? 3 : 1), p);
+  }
+  EXPECT_TRUE(engine.get(kA) == expected) << "square and triple";
+  engine.multiply_by_difference(kA, kB, kC);
+  engine.multiply_by_difference(kA, kB, kC);
+  EXPECT_TRUE(engine.get(kA) == reduce(expected * (left - right) * (left - right), p));
+  const Health health = engine.check();
+  EXPECT_TRUE(health.good()) << "round-off " << health.round_off;
+}
+
 void expect_extreme_input_exact_or_caught(Engine& engine) {
   const arith::WordLayout layout{engine.exponent(), engine.transform().length};
   mpz_class value = mersenne(layout.exponent);

@@ -16,7 +16,7 @@ std::unique_ptr<GpuEngine> make_engine(std::string_view text, double bits_per_wo
   const Exponent exponent = prime_below(bits_per_word * plan.transform().length);
   const auto blueprint = std::make_shared<Blueprint>(device, plan, exponent);
   build_in_parallel(blueprint->all_kernels(), 2);
-  return std::make_unique<GpuEngine>(device, blueprint, 2);
+  return std::make_unique<GpuEngine>(device, blueprint, 3);
 }
 
 struct Shape {
@@ -29,6 +29,7 @@ class Schedule : public testing::TestWithParam<Shape> {};
 TEST_P(Schedule, MatchesGmp) {
   const auto engine = make_engine(GetParam().plan, GetParam().bits_per_word);
   expect_matches_gmp(*engine);
+  expect_factoring_matches_gmp(*engine);
   expect_extreme_input_exact_or_caught(*engine);
 }
 

@@ -19,8 +19,11 @@ kernel::Launch LazyKernel::launch(std::vector<kernel::Argument> arguments) const
 
 Blueprint::RingKernels::RingKernels(kernel::Device& device, const Job& job, std::size_t ring)
     : rows{job, ring},
-      square{device, [this] { return rows.square(); }},
-      multiply{device, [this] { return rows.multiply(); }},
+      square{device, [this] { return rows.kernel(RowWork::kSquare); }},
+      multiply{device, [this] { return rows.kernel(RowWork::kMultiply); }},
+      make_factor{device, [this] { return rows.kernel(RowWork::kMakeFactor); }},
+      multiply_by_difference{device,
+                             [this] { return rows.kernel(RowWork::kMultiplyByDifference); }},
       combine{device, [this] { return rows.combine(); }} {
   if (job.plan.middle) {
     const MiddlePass& pass = middle.emplace(job, ring);
@@ -42,6 +45,7 @@ Blueprint::Blueprint(kernel::Device& device, const Plan& plan, std::uint32_t exp
                                    ? std::vector{ColumnWork::kCarry}
                                    : std::vector{ColumnWork::kCarryOut, ColumnWork::kCarryIn}) {
     carry.emplace_back(device, [this, work] { return columns.kernel(work); });
+    tripling_carry.emplace_back(device, [this, work] { return columns.kernel(work, true); });
   }
 }
 
@@ -65,6 +69,17 @@ std::vector<const LazyKernel*> Blueprint::all_kernels() const {
     kernels.insert(kernels.end(), {&ring->multiply, &ring->combine});
   }
   kernels.insert(kernels.end(), {&read, &write});
+  return kernels;
+}
+
+std::vector<const LazyKernel*> Blueprint::factoring_kernels() const {
+  std::vector<const LazyKernel*> kernels;
+  for (const LazyKernel& part : tripling_carry) {
+    kernels.push_back(&part);
+  }
+  for (const auto& ring : rings) {
+    kernels.insert(kernels.end(), {&ring->make_factor, &ring->multiply_by_difference});
+  }
   return kernels;
 }
 

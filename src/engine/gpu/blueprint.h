@@ -41,6 +41,8 @@ class Blueprint {
     std::optional<MiddlePass> middle;
     LazyKernel square;
     LazyKernel multiply;
+    LazyKernel make_factor;
+    LazyKernel multiply_by_difference;
     LazyKernel combine;
     std::vector<LazyKernel> middle_kernels;  ///< By direction, if there is a middle pass.
   };
@@ -49,14 +51,16 @@ class Blueprint {
   Blueprint(const Blueprint&) = delete;
   Blueprint& operator=(const Blueprint&) = delete;
 
-  /// The kernels of a squaring, and all of them.
+  /// The kernels of a squaring, all that a primality test needs, and those that P-1 adds.
   [[nodiscard]] std::vector<const LazyKernel*> hot_kernels() const;
   [[nodiscard]] std::vector<const LazyKernel*> all_kernels() const;
+  [[nodiscard]] std::vector<const LazyKernel*> factoring_kernels() const;
 
   Job job;
   ColumnPass columns;
   std::vector<std::unique_ptr<RingKernels>> rings;
   std::vector<LazyKernel> carry;  ///< One kernel or two, to be run in order.
+  std::vector<LazyKernel> tripling_carry;
   LazyKernel read;
   LazyKernel write;
 };

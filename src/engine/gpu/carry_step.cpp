@@ -27,12 +27,14 @@ std::vector<std::uint32_t> phases_of(arith::WordLayout words, std::uint32_t coun
   return phases;
 }
 
-/// Of the largest carry that fits Integer::lanes, with room to add a word.
-double carry_range_log2(std::uint32_t limbs) { return 31.0 * limbs - 0.02; }
+/// Of the largest carry that fits Integer::lanes, tripled if it will be, with room to add a word.
+double carry_range_log2(std::uint32_t limbs, bool triples) {
+  return 31.0 * limbs - 0.02 - (triples ? std::log2(3) : 0);
+}
 
 }  // namespace
 
-std::uint32_t carry_limbs(TransformType type, arith::WordLayout words) {
+std::uint32_t carry_limbs(TransformType type, arith::WordLayout words, bool triples) {
   // A carry is smaller than its weighted coefficient by 2^b or more, for b bits per word. Without
   // floating point only the unweighted one can be watched, against the smallest word.
   const double margin_log2 = std::log2(9) + (is_floating(fields_of(type).back()) ? 0 : 1);
@@ -40,7 +42,7 @@ std::uint32_t carry_limbs(TransformType type, arith::WordLayout words) {
       words.coefficient_deviation_log2() - words.bits_per_word() + margin_log2;
   // The top limb of a second residue is too coarse to watch the range of a one-limb carry.
   std::uint32_t limbs = !is_floating(fields_of(type).back()) && fields_of(type).size() > 1 ? 2 : 1;
-  while (largest_log2 > carry_range_log2(limbs)) {
+  while (largest_log2 > carry_range_log2(limbs, triples)) {
     ++limbs;
   }
   return limbs;
@@ -66,6 +68,13 @@ CarryTables::CarryTables(const Job& job, Tables& tables)
         {tables.add(ring->weights(by_column, job.words.length, true), ring->element_bytes()),
          tables.add(ring->weights(by_row, job.words.length, false), ring->element_bytes())});
   }
+}
+
+CarryTables CarryTables::tripling(const Job& job) const {
+  CarryTables result = *this;
+  result.triples = true;
+  result.carry_limbs = gpu::carry_limbs(job.plan.type, job.words, true);
+  return result;
 }
 
 ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::RawArray& tables,
@@ -112,7 +121,7 @@ Width ItemWords::width(std::uint32_t word) const {
 
 Words ItemWords::lift(const std::vector<Elements>& images, bool of_product, Watch& watch) const {
   const std::uint32_t small = job_->words.small_width();
-  const double carry_range = carry_range_log2(sizes_->carry_limbs);
+  const double carry_range = carry_range_log2(sizes_->carry_limbs, sizes_->triples);
   Lifting lifting{.scale = of_product ? job_->plan.product_scale() : job_->plan.columns.length(),
                   .of_product = of_product,
                   .range_log2 = job_->words.bits_per_word() + carry_range,
@@ -127,8 +136,9 @@ Words ItemWords::lift(const std::vector<Elements>& images, bool of_product, Watc
       job_->rings[ring]->lift(word % 2 == 0 ? pair.re : pair.im, weight(ring, word), lifting, known,
                               watch);
     }
-    coefficients.push_back(
-        known.value((lifting.bits + Integer::kLimbBits - 1) / Integer::kLimbBits));
+    const Integer value = known.value((lifting.bits + Integer::kLimbBits - 1) / Integer::kLimbBits);
+    // The limbs of every type have two bits to spare, or hold only the low bits anyway.
+    coefficients.push_back(sizes_->triples ? value + value + value : value);
   }
   return coefficients;
 }

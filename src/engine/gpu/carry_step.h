@@ -19,6 +19,10 @@ struct CarryTables {
     std::uint32_t by_row;
   };
 
+  /// The same tables, for a step that multiplies every coefficient by 3.
+  [[nodiscard]] CarryTables tripling(const Job& job) const;
+
+  bool triples = false;
   std::uint32_t pairs;
   std::uint32_t stride;
   std::uint32_t word_limbs;
@@ -28,7 +32,7 @@ struct CarryTables {
 };
 
 /// Limbs that hold a carry, nine standard deviations out.
-std::uint32_t carry_limbs(TransformType type, arith::WordLayout words);
+std::uint32_t carry_limbs(TransformType type, arith::WordLayout words, bool triples = false);
 
 using Words = std::vector<Integer>;
 

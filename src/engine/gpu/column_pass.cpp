@@ -47,8 +47,9 @@ std::uint32_t largest_tile(const std::vector<TileTransform>& transforms) {
 /// last task does the first tile again, with the carries that wrap round from the last one.
 class ColumnKernel {
  public:
-  ColumnKernel(const ColumnPass& pass, Group& group, ColumnWork work)
+  ColumnKernel(const ColumnPass& pass, const CarryShape& shape, Group& group, ColumnWork work)
       : pass_{&pass},
+        sizes_{&shape.sizes},
         group_{&group},
         work_{work},
         width_{plan().columns.lines},
@@ -59,8 +60,8 @@ class ColumnKernel {
         kept_columns_{group.scalar<std::uint32_t>()},
         buffer_{group.output<std::int32_t>()},
         local_{declare_local(group, largest_tile(pass.transforms_))},
-        carry_packets_{group, buffer_, pass.carry_packets_, plan().fused},
-        second_packets_{group, buffer_, pass.second_packets_, plan().fused},
+        carry_packets_{group, buffer_, shape.carries, plan().fused},
+        second_packets_{group, buffer_, shape.second, plan().fused},
         task_{group.index()},
         first_column_{
             (work == ColumnWork::kCarry ? select(task_ == tile_count_, U32{0}, task_) : task_) *
@@ -121,7 +122,7 @@ class ColumnKernel {
   };
 
   [[nodiscard]] const Plan& plan() const { return pass_->job_->plan; }
-  [[nodiscard]] const CarryTables& sizes() const { return pass_->sizes_; }
+  [[nodiscard]] const CarryTables& sizes() const { return *sizes_; }
   /// Where an item of a plain plan keeps its packets.
   [[nodiscard]] U32 plain_slot(const U32& column, const U32& row) const {
     return (column / width_ * sizes().stride + row) * width_ + column % width_;
@@ -293,6 +294,7 @@ class ColumnKernel {
   }
 
   const ColumnPass* pass_;
+  const CarryTables* sizes_;
   Group* group_;
   ColumnWork work_;
   std::uint32_t width_;
@@ -316,27 +318,32 @@ class ColumnKernel {
   std::vector<Round> rounds_;
 };
 
-ColumnPass::ColumnPass(const Job& job) : job_{&job}, sizes_{job, tables_} {
-  const Plan& plan = job.plan;
-  for (const auto& ring : job.rings) {
-    transforms_.emplace_back(ring, plan.columns, false, plan.tabled, std::nullopt, tables_);
-  }
+CarryShape::CarryShape(const Plan& plan, CarryTables of_sizes) : sizes{std::move(of_sizes)} {
   const std::uint32_t senders =
-      plan.column_count() / (plan.fused ? plan.columns.lines : 1) * sizes_.stride;
-  carry_packets_ = {0, senders, sizes_.pairs * sizes_.carry_limbs};
-  second_packets_ = plan.fused ? PacketRegion{carry_packets_.end(), 1, 0}
-                               : PacketRegion{carry_packets_.end(), senders,
-                                              2 * sizes_.pairs * sizes_.word_limbs};
+      plan.column_count() / (plan.fused ? plan.columns.lines : 1) * sizes.stride;
+  carries = {0, senders, sizes.pairs * sizes.carry_limbs};
+  second = plan.fused ? PacketRegion{carries.end(), 1, 0}
+                      : PacketRegion{carries.end(), senders, 2 * sizes.pairs * sizes.word_limbs};
 }
 
-TracedKernel ColumnPass::kernel(ColumnWork work) const {
+ColumnPass::ColumnPass(const Job& job)
+    : job_{&job},
+      usual_{job.plan, {job, tables_}},
+      tripling_{job.plan, usual_.sizes.tripling(job)} {
+  for (const auto& ring : job.rings) {
+    transforms_.emplace_back(ring, job.plan.columns, false, job.plan.tabled, std::nullopt, tables_);
+  }
+}
+
+TracedKernel ColumnPass::kernel(ColumnWork work, bool triples) const {
   constexpr std::array kNames{"read_words", "write_words", "carry", "carry_out", "carry_in"};
   const Plan& plan = job_->plan;
   const bool fused = work == ColumnWork::kCarry;
   const std::uint32_t tasks = plan.column_count() / plan.columns.lines + (fused ? 1 : 0);
   return trace_pass(kNames.at(static_cast<std::size_t>(work)), *job_, plan.columns,
-                    work >= ColumnWork::kCarry, tasks,
-                    [&](Group& group) { ColumnKernel{*this, group, work}.trace(); });
+                    work >= ColumnWork::kCarry, tasks, [&](Group& group) {
+                      ColumnKernel{*this, triples ? tripling_ : usual_, group, work}.trace();
+                    });
 }
 
 }  // namespace lehmer::gpu

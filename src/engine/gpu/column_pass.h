@@ -15,6 +15,16 @@ enum class ColumnWork : std::uint8_t {
   kCarryIn,   ///< The second half.
 };
 
+/// The sizes of a carry step, and where its packets lie.
+struct CarryShape {
+  CarryShape(const Plan& plan, CarryTables of_sizes);
+
+  CarryTables sizes;
+  PacketRegion carries;
+  /// The words, in a plain plan. In a fused one, the notice that the first tile has been read.
+  PacketRegion second;
+};
+
 /// The pass that carries, in all rings at once. A group owns a few neighbouring columns.
 class ColumnPass {
  public:
@@ -23,24 +33,23 @@ class ColumnPass {
   [[nodiscard]] const Tables& tables() const { return tables_; }
   /// Of the plain words, and of the packets, in 32-bit words.
   [[nodiscard]] std::uint64_t transfer_size() const {
-    return std::uint64_t{job_->words.length} * sizes_.word_limbs;
+    return std::uint64_t{job_->words.length} * usual_.sizes.word_limbs;
   }
-  [[nodiscard]] std::uint64_t packet_size() const { return second_packets_.end(); }
+  [[nodiscard]] std::uint64_t packet_size() const { return tripling_.second.end(); }
 
   /// Parameters: tables, each ring's data, status, kept columns, plain words or packets.
   /// The packets of a fused plan must start out as PacketRegion::kEmpty.
-  [[nodiscard]] TracedKernel kernel(ColumnWork work) const;
+  /// A carry step that `triples` multiplies the number by 3.
+  [[nodiscard]] TracedKernel kernel(ColumnWork work, bool triples = false) const;
 
  private:
   friend class ColumnKernel;
 
   const Job* job_;
   Tables tables_;
-  CarryTables sizes_;
+  CarryShape usual_;
+  CarryShape tripling_;
   std::vector<TileTransform> transforms_;
-  PacketRegion carry_packets_;
-  /// The words, in a plain plan. In a fused one, the notice that the first tile has been read.
-  PacketRegion second_packets_;
 };
 
 }  // namespace lehmer::gpu

@@ -1,5 +1,8 @@
 #include "engine/gpu/data_layout.h"
 
+#include <algorithm>
+#include <bit>
+
 namespace lehmer::gpu {
 
 DataLayout::DataLayout(const Plan& plan)
@@ -8,10 +11,13 @@ DataLayout::DataLayout(const Plan& plan)
       row_length_{plan.rows.length()},
       frequency_step_{first_rows_ / plan.columns.radices.back()},
       width_{plan.columns.lines},
-      pairs_{plan.interleaved_pairs} {}
+      pairs_{plan.interleaved_pairs},
+      factor_rows_{
+          rows_ + 2 * (plan.type == TransformType::kFp64 ? 1 : rows_ >> std::countr_zero(rows_))} {}
 
 std::uint32_t DataLayout::elements() const {
-  return (pairs_ == 0 ? rows_ : (rows_ / 2 / pairs_ + 1) * pairs_ * 2) * row_length_;
+  return std::max(factor_rows_, pairs_ == 0 ? 0 : (rows_ / 2 / pairs_ + 1) * pairs_ * 2) *
+         row_length_;
 }
 
 /// Row k is side 0 of pair k if 2 k is below the number of rows, else side 1 of pair rows - k.

@@ -12,6 +12,7 @@ class DataLayout {
  public:
   explicit DataLayout(const Plan& plan);
 
+  /// Enough for a register at rest, and for a factor.
   [[nodiscard]] std::uint32_t elements() const;
 
   /// For the column pass: the value of frequency `frequency + fixed` in a column, where `frequency`
@@ -32,6 +33,8 @@ class DataLayout {
   std::uint32_t frequency_step_;
   std::uint32_t width_;
   std::uint32_t pairs_;
+  /// A factor holds a row that is its own partner twice. With residues there are more of those.
+  std::uint32_t factor_rows_;
 };
 
 }  // namespace lehmer::gpu

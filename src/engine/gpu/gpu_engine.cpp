@@ -10,6 +10,8 @@
 namespace lehmer::gpu {
 namespace {
 
+using RingKernels = Blueprint::RingKernels;
+
 /// Squarings in one prepared batch. It divides every Gerbicz block, and hides the gap between two.
 constexpr std::uint64_t kBatchSquarings = 50;
 /// Words on each side of a bit that decide the 64 bits from there.
@@ -97,33 +99,49 @@ void GpuEngine::append_middle(Launches& launches, std::size_t ring, Direction di
   }
 }
 
-void GpuEngine::append_carry(Launches& launches, const Buffers& data, std::uint32_t kept) const {
-  for (const LazyKernel& kernel : blueprint_->carry) {
+void GpuEngine::append_carry(Launches& launches, const Buffers& data, std::uint32_t kept,
+                             Ending ending) const {
+  for (const LazyKernel& kernel :
+       ending == Ending::kTriple ? blueprint_->tripling_carry : blueprint_->carry) {
     launches.push_back(column_launch(kernel, data, kept, *packets_));
   }
 }
 
-GpuEngine::Launches GpuEngine::product(const Buffers& data, const Buffers* other,
-                                       bool lucas_lehmer) const {
+kernel::Launch GpuEngine::row_launch(RowKernelOf kernel, std::size_t ring, const Buffers& data,
+                                     std::span<const Buffers* const> others, Ending ending) const {
+  std::vector<kernel::Argument> arguments{row_tables_[ring].get(), data[ring].get(), status_.get(),
+                                          ending == Ending::kLucasLehmer ? 1U : 0U};
+  for (const Buffers* other : others) {
+    arguments.emplace_back((*other)[ring].get());
+  }
+  return (*blueprint_->rings[ring].*kernel).launch(std::move(arguments));
+}
+
+GpuEngine::Launches GpuEngine::product(RowKernelOf kernel, const Buffers& data,
+                                       const std::vector<const Buffers*>& others,
+                                       Ending ending) const {
   // A register that is only multiplied now and then must not crowd out the one that is squared.
-  const Plan& plan = job().plan;
-  const std::uint32_t kept = other == nullptr ? plan.kept_columns() : 0;
+  const bool other_at_rest = kernel == &RingKernels::multiply;
+  const std::uint32_t kept = other_at_rest ? 0 : job().plan.kept_columns();
   Launches launches;
   for (std::size_t ring = 0; ring < data.size(); ++ring) {
-    const Blueprint::RingKernels& kernels = *blueprint_->rings[ring];
-    std::vector<kernel::Argument> arguments{row_tables_[ring].get(), data[ring].get(),
-                                            status_.get(), lucas_lehmer ? 1U : 0U};
     append_middle(launches, ring, Direction::kForward, data, kept);
-    if (other != nullptr) {
-      append_middle(launches, ring, Direction::kForward, *other, kept);
-      arguments.emplace_back((*other)[ring].get());
+    if (other_at_rest) {
+      append_middle(launches, ring, Direction::kForward, *others.front(), kept);
     }
-    launches.push_back(
-        (other != nullptr ? kernels.multiply : kernels.square).launch(std::move(arguments)));
+    launches.push_back(row_launch(kernel, ring, data, others, ending));
     append_middle(launches, ring, Direction::kInverse, data, kept);
   }
-  append_carry(launches, data, kept);
+  append_carry(launches, data, kept, ending);
   return launches;
+}
+
+GpuEngine::Squaring& GpuEngine::squaring(Register target, Ending ending) {
+  Squaring& known = squarings_[{target, ending}];
+  if (known.launches.empty()) {
+    known.launches = product(&RingKernels::square, at(target), {}, ending);
+  }
+  return known;
 }
 
 void GpuEngine::run(const Launches& launches) {
@@ -133,11 +151,8 @@ void GpuEngine::run(const Launches& launches) {
   }
 }
 
-void GpuEngine::queue_squarings(Register target, std::uint64_t count, bool lucas_lehmer) {
-  Squaring& squaring = squarings_[{target, lucas_lehmer}];
-  if (squaring.launches.empty()) {
-    squaring.launches = product(at(target), nullptr, lucas_lehmer);
-  }
+void GpuEngine::queue_squarings(Register target, std::uint64_t count, Ending ending) {
+  Squaring& squaring = this->squaring(target, ending);
   if (count >= kBatchSquarings && !squaring.batch) {
     Launches all;
     for (std::uint64_t i = 0; i < kBatchSquarings; ++i) {
@@ -154,17 +169,17 @@ void GpuEngine::queue_squarings(Register target, std::uint64_t count, bool lucas
   }
 }
 
-void GpuEngine::repeat(Register target, std::uint64_t count, bool lucas_lehmer) {
+void GpuEngine::repeat(Register target, std::uint64_t count, Ending ending) {
   while (count != 0) {
     const std::uint64_t part = std::min({count, pacer_.slice(), kBatchSquarings});
-    queue_squarings(target, part, lucas_lehmer);
+    queue_squarings(target, part, ending);
     pacer_.queued(part);
     count -= part;
   }
 }
 
 void GpuEngine::square(Register target, std::uint64_t count) {
-  or_lost([&] { repeat(target, count, false); });
+  or_lost([&] { repeat(target, count, Ending::kNothing); });
 }
 
 void GpuEngine::lucas_lehmer(Register target, std::uint64_t count, std::uint32_t shift) {
@@ -172,7 +187,7 @@ void GpuEngine::lucas_lehmer(Register target, std::uint64_t count, std::uint32_t
     if (std::exchange(shift_, shift) != shift) {
       device_->fill(*status_, offsetof(StatusWords, shifts), sizeof(StatusWords::shifts), shift);
     }
-    repeat(target, count, true);
+    repeat(target, count, Ending::kLucasLehmer);
   });
 }
 
@@ -183,7 +198,40 @@ void GpuEngine::multiply(Register target, Register source) {
   }
   or_lost([&] {
     // The middle pass works in place, so it gets a copy of the factor that must stay.
-    run(product(at(target), job().plan.middle ? &spare_copy(source) : &at(source), false));
+    run(product(&RingKernels::multiply, at(target),
+                {job().plan.middle ? &spare_copy(source) : &at(source)}, Ending::kNothing));
+    pacer_.queued(1);
+  });
+}
+
+void GpuEngine::square_and_triple(Register target, const std::vector<bool>& triples) {
+  or_lost([&] {
+    for (const bool triple : triples) {
+      repeat(target, 1, triple ? Ending::kTriple : Ending::kNothing);
+    }
+  });
+}
+
+void GpuEngine::make_factor(Register target, Register source) {
+  or_lost([&] {
+    const Buffers& data = job().plan.middle || target == source ? spare_copy(source) : at(source);
+    Launches launches;
+    for (std::size_t ring = 0; ring < data.size(); ++ring) {
+      append_middle(launches, ring, Direction::kForward, data, 0);
+      launches.push_back(row_launch(&RingKernels::make_factor, ring, data, std::array{&at(target)},
+                                    Ending::kNothing));
+    }
+    for (const kernel::Launch& launch : launches) {
+      device_->launch(launch);
+    }
+    pacer_.queued(1);
+  });
+}
+
+void GpuEngine::multiply_by_difference(Register target, Register left, Register right) {
+  or_lost([&] {
+    run(product(&RingKernels::multiply_by_difference, at(target), {&at(left), &at(right)},
+                Ending::kNothing));
     pacer_.queued(1);
   });
 }
@@ -196,7 +244,7 @@ void GpuEngine::combine(Register target, Register source, bool subtract) {
       launches.push_back(blueprint_->rings[ring]->combine.launch(
           {at(target)[ring].get(), status_.get(), subtract ? 1U : 0U, other[ring].get()}));
     }
-    append_carry(launches, at(target), 0);
+    append_carry(launches, at(target), 0, Ending::kNothing);
     run(launches);
     pacer_.queued(1);
   });
@@ -322,7 +370,7 @@ double GpuEngine::time_squaring(double seconds) {
     const auto timed = [&](std::uint64_t count) {
       const auto start = device_->mark();
       device_->wait(*start);
-      queue_squarings(kTimed, count, false);
+      queue_squarings(kTimed, count, Ending::kNothing);
       const auto end = device_->mark();
       device_->wait(*end);
       return device_->seconds_between(*start, *end) / static_cast<double>(count);
@@ -340,8 +388,8 @@ double GpuEngine::time_squaring(double seconds) {
 std::vector<double> GpuEngine::time_kernels() {
   constexpr int kSquarings = 12;
   return or_lost([&] {
-    const Launches launches = product(at(Register{0}), nullptr, false);
-    queue_squarings(Register{0}, kSquarings, false);  // Lets the host get ahead.
+    const Launches launches = squaring(Register{0}, Ending::kNothing).launches;
+    queue_squarings(Register{0}, kSquarings, Ending::kNothing);  // Lets the host get ahead.
     std::vector<std::unique_ptr<kernel::Marker>> marks;
     marks.push_back(device_->mark());
     for (std::size_t i = 0; i < kSquarings * launches.size(); ++i) {

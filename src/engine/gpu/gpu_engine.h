@@ -30,6 +30,9 @@ class GpuEngine final : public Engine {
   void multiply(Register target, Register source) override;
   void add(Register target, Register source) override { combine(target, source, false); }
   void subtract(Register target, Register source) override { combine(target, source, true); }
+  void square_and_triple(Register target, const std::vector<bool>& triples) override;
+  void make_factor(Register target, Register source) override;
+  void multiply_by_difference(Register target, Register left, Register right) override;
   Health check() override;
 
   /// Sets every register to 0, and forgets what the checks saw.
@@ -45,6 +48,11 @@ class GpuEngine final : public Engine {
   using Buffer = std::unique_ptr<kernel::Memory>;
   using Buffers = std::vector<Buffer>;  ///< One for each ring.
   using Launches = std::vector<kernel::Launch>;
+
+  using RowKernelOf = LazyKernel Blueprint::RingKernels::*;
+
+  /// What the carry step does to a product.
+  enum class Ending : std::uint8_t { kNothing, kLucasLehmer, kTriple };
 
   struct Squaring {
     Launches launches;
@@ -62,12 +70,17 @@ class GpuEngine final : public Engine {
                                              const kernel::Memory& buffer) const;
   void append_middle(Launches& launches, std::size_t ring, Direction direction, const Buffers& data,
                      std::uint32_t kept) const;
-  void append_carry(Launches& launches, const Buffers& data, std::uint32_t kept) const;
-  [[nodiscard]] Launches product(const Buffers& data, const Buffers* other,
-                                 bool lucas_lehmer) const;
+  void append_carry(Launches& launches, const Buffers& data, std::uint32_t kept,
+                    Ending ending) const;
+  [[nodiscard]] kernel::Launch row_launch(RowKernelOf kernel, std::size_t ring, const Buffers& data,
+                                          std::span<const Buffers* const> others,
+                                          Ending ending) const;
+  [[nodiscard]] Launches product(RowKernelOf kernel, const Buffers& data,
+                                 const std::vector<const Buffers*>& others, Ending ending) const;
+  Squaring& squaring(Register target, Ending ending);
   void run(const Launches& launches);
-  void repeat(Register target, std::uint64_t count, bool lucas_lehmer);
-  void queue_squarings(Register target, std::uint64_t count, bool lucas_lehmer);
+  void repeat(Register target, std::uint64_t count, Ending ending);
+  void queue_squarings(Register target, std::uint64_t count, Ending ending);
   void combine(Register target, Register source, bool subtract);
 
   void start_transfer(const LazyKernel& kernel, Register name);
@@ -89,7 +102,7 @@ class GpuEngine final : public Engine {
   Buffer words_;
   std::vector<Buffers> registers_;
   Buffers spare_;
-  std::map<std::pair<Register, bool>, Squaring> squarings_;
+  std::map<std::pair<Register, Ending>, Squaring> squarings_;
   Pacer pacer_;
   bool transfer_damaged_ = false;
   /// What the device's shift must be once the queue is done. Every carry step doubles it, so a step

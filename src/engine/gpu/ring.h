@@ -128,6 +128,7 @@ class Ring {
                      const kernel::Caching& caching) const = 0;
 
   [[nodiscard]] virtual Element multiply(const Element& a, const Element& b) const = 0;
+  [[nodiscard]] virtual Element subtract(const Element& a, const Element& b) const = 0;
   [[nodiscard]] virtual Element conjugate_if(const Bool& condition, const Element& a) const = 0;
   /// a + b or a - b, times numerator / denominator.
   [[nodiscard]] virtual Element combine(const Element& a, const Element& b, const Bool& subtract,

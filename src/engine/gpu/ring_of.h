@@ -76,6 +76,10 @@ class RingOf : public Ring {
     return wrap(unwrap(a) * unwrap(b));
   }
 
+  [[nodiscard]] Element subtract(const Element& a, const Element& b) const final {
+    return wrap(unwrap(a) - unwrap(b));
+  }
+
   [[nodiscard]] Element conjugate_if(const Bool& condition, const Element& a) const final {
     return {a.re, Form::wrap(Form::negate_if(condition, Form::unwrap(a.im)))};
   }

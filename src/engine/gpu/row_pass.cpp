@@ -73,64 +73,151 @@ RowPass::RowPass(const Job& job, std::size_t ring)
           *transform_.ring, transform_.layout.frequency_step(), job.plan.rows.length(),
           [this](std::uint32_t butterfly) { return transform_.layout.frequency(butterfly); })} {}
 
-TracedKernel RowPass::product(bool two_factors) const {
-  const Plan& plan = job_->plan;
-  const Ring& ring = *transform_.ring;
-  const TileLayout& layout = transform_.layout;
-  const DataLayout data_layout{plan};
-  const std::size_t last = layout.last_stage();
+/// One kernel of the row pass, while it is traced.
+class RowKernel {
+ public:
+  RowKernel(const RowPass& pass, Group& group, RowWork work)
+      : pass_{&pass},
+        group_{&group},
+        work_{work},
+        tables_{declare_tables(group)},
+        data_{next_buffer()},
+        status_{group},
+        lucas_lehmer_{group.scalar<std::uint32_t>() != 0U},
+        tile_{group, pass.transform_, declare_local(group, pass.transform_.local_bytes()).raw(),
+              tables_, work == RowWork::kMultiply ? std::optional{last()} : std::nullopt},
+        task_{group.index()} {}
 
-  const auto body = [&](Group& group) {
-    const RawArray tables = declare_tables(group);
-    const RawArray data = group.output<std::uint32_t>().raw();
-    const Status status{group};
-
-    const Bool lucas_lehmer = group.scalar<std::uint32_t>() != 0U;
-    const Tile tile{group, transform_, declare_local(group, transform_.local_bytes()).raw(), tables,
-                    two_factors ? std::optional{last} : std::nullopt};
-    const U32 task = group.index();
-    const GlobalMap map = [&](const Butterfly& butterfly, std::uint32_t j) {
-      const std::uint32_t band = j * layout.stride(0);
-      return GlobalAccess{
-          data_layout.in_row(frequency(task, butterfly.line), butterfly.low.value(), band),
-          !two_factors && band < plan.kept_columns()};
-    };
-    const auto forward = [&](const GlobalTile& source) {
-      const GlobalTile::Source values = source.load(0);
-      tile.forward([&](const Butterfly& b) { return conjugate_partner(ring, b, values(b)); }, task);
-    };
-
-    std::vector<PartnerLines> other;
-    if (two_factors) {
-      forward({tile, group.output<std::uint32_t>().raw(), map, plan.drops_reads});
-      for (const Butterfly& butterfly : tile.butterflies(last)) {
-        other.push_back(last_stage_forward(tile, butterfly));
+  void trace() {
+    switch (work_) {
+      case RowWork::kSquare:
+        multiply([](const Butterfly&) { return std::nullopt; });
+        break;
+      case RowWork::kMultiply: {
+        std::vector<PartnerLines> other;
+        forward(global(next_buffer()));
+        for (const Butterfly& butterfly : tile_.butterflies(last())) {
+          other.push_back(last_stage_forward(tile_, butterfly));
+        }
+        group_->barrier();
+        multiply([&](const Butterfly& butterfly) { return other[butterfly.round]; });
+        break;
       }
-      group.barrier();
+      case RowWork::kMakeFactor:
+        make_factor(next_buffer());
+        break;
+      case RowWork::kMultiplyByDifference: {
+        const RawArray left = next_buffer();
+        const RawArray right = next_buffer();
+        multiply([&](const Butterfly& butterfly) { return difference(left, right, butterfly); });
+        break;
+      }
     }
-    const GlobalTile target{tile, data, map, plan.drops_reads};
+  }
+
+ private:
+  [[nodiscard]] const Plan& plan() const { return pass_->job_->plan; }
+  [[nodiscard]] const Ring& ring() const { return *pass_->transform_.ring; }
+  [[nodiscard]] const TileLayout& layout() const { return pass_->transform_.layout; }
+  [[nodiscard]] std::size_t last() const { return layout().last_stage(); }
+  [[nodiscard]] RawArray next_buffer() const { return group_->output<std::uint32_t>().raw(); }
+
+  [[nodiscard]] GlobalTile global(const RawArray& data) const {
+    const GlobalMap map = [this, where = DataLayout{plan()}](const Butterfly& butterfly,
+                                                             std::uint32_t j) {
+      const std::uint32_t band = j * layout().stride(0);
+      return GlobalAccess{
+          where.in_row(pass_->frequency(task_, butterfly.line), butterfly.low.value(), band),
+          work_ != RowWork::kMultiply && band < plan().kept_columns()};
+    };
+    return {tile_, data, map, plan().drops_reads};
+  }
+
+  void forward(const GlobalTile& source) const {
+    const GlobalTile::Source values = source.load(0);
+    tile_.forward([&](const Butterfly& b) { return conjugate_partner(ring(), b, values(b)); },
+                  task_);
+  }
+
+  /// By what `factor` gives for each butterfly of the last stage; if nothing, by itself.
+  void multiply(const std::function<std::optional<PartnerLines>(const Butterfly&)>& factor) const {
+    const GlobalTile target = global(data_);
     forward(target);
-    tile.for_each(last, [&](const Butterfly& butterfly) {
-      const Element root = ring.multiply(
-          load_root(ring, tables, row_roots_, task, Direction::kForward),
-          load_root(ring, tables, column_roots_, butterfly.number, Direction::kForward));
-      PartnerLines lines = last_stage_forward(tile, butterfly);
-      ring.pointwise(lines, two_factors ? &other[butterfly.round] : nullptr, root);
-      last_stage_inverse(tile, butterfly, std::move(lines));
+    tile_.for_each(last(), [&](const Butterfly& butterfly) {
+      const Element root = ring().multiply(
+          load_root(ring(), tables_, pass_->row_roots_, task_, Direction::kForward),
+          load_root(ring(), tables_, pass_->column_roots_, butterfly.number, Direction::kForward));
+      const std::optional<PartnerLines> other = factor(butterfly);
+      PartnerLines lines = last_stage_forward(tile_, butterfly);
+      ring().pointwise(lines, other ? &*other : nullptr, root);
+      last_stage_inverse(tile_, butterfly, std::move(lines));
     });
     const auto finish = [&](const Butterfly& butterfly, Elements values) {
-      const Bool is_copy = (butterfly.line != 0U) & (task / unmirrored_ * 2U % mirrored_ == 0U);
-      group.when(!is_copy, [&] {
-        target.store(butterfly, conjugate_partner(ring, butterfly, std::move(values)));
+      const Bool is_copy =
+          (butterfly.line != 0U) & (task_ / pass_->unmirrored_ * 2U % pass_->mirrored_ == 0U);
+      group_->when(!is_copy, [&] {
+        target.store(butterfly, conjugate_partner(ring(), butterfly, std::move(values)));
       });
     };
-    tile.inverse(finish, task);
-    if (briefs_) {
-      status.brief(lucas_lehmer, job_->words, plan.column_count());
+    tile_.inverse(finish, task_);
+    if (pass_->briefs_) {
+      status_.brief(lucas_lehmer_, pass_->job_->words, plan().column_count());
     }
-  };
-  return trace_pass(two_factors ? "multiply" : "square", *job_, plan.rows, !two_factors, tasks(),
-                    body);
+  }
+
+  /// A factor lies in the order in which the last stage's items hold it.
+  [[nodiscard]] Index in_factor(const Butterfly& butterfly, std::uint32_t j,
+                                std::uint32_t line) const {
+    return {task_ * (2 * plan().rows.length()) + butterfly.number.traced,
+            butterfly.number.fixed + (2 * j + line) * layout().frequency_step()};
+  }
+
+  void make_factor(const RawArray& factor) const {
+    forward(global(data_));
+    tile_.for_each(last(), [&](const Butterfly& butterfly) {
+      const PartnerLines lines = last_stage_forward(tile_, butterfly);
+      for (std::uint32_t j = 0; j < lines.x.size(); ++j) {
+        ring().store(factor, in_factor(butterfly, j, 0), lines.x[j], Tightness::kReduced, {});
+        ring().store(factor, in_factor(butterfly, j, 1), lines.y[j], Tightness::kReduced, {});
+      }
+    });
+  }
+
+  [[nodiscard]] PartnerLines difference(const RawArray& left, const RawArray& right,
+                                        const Butterfly& butterfly) const {
+    const auto at = [&](std::uint32_t j, std::uint32_t line) {
+      const auto load = [&](const RawArray& factor) {
+        return ring().load(factor, in_factor(butterfly, j, line), Tightness::kReduced,
+                           {.keep = Bool{false}});
+      };
+      return ring().subtract(load(left), load(right));
+    };
+    PartnerLines lines;
+    for (std::uint32_t j = 0; j < layout().radix(last()); ++j) {
+      lines.x.push_back(at(j, 0));
+      lines.y.push_back(at(j, 1));
+    }
+    return lines;
+  }
+
+  const RowPass* pass_;
+  Group* group_;
+  RowWork work_;
+  // In the order of the kernel's parameters.
+  RawArray tables_;
+  RawArray data_;
+  Status status_;
+  Bool lucas_lehmer_;
+
+  Tile tile_;
+  U32 task_;
+};
+
+TracedKernel RowPass::kernel(RowWork work) const {
+  constexpr std::array kNames{"square", "multiply", "make_factor", "multiply_by_difference"};
+  return trace_pass(kNames.at(static_cast<std::size_t>(work)), *job_, job_->plan.rows,
+                    work != RowWork::kMultiply, tasks(),
+                    [&](Group& group) { RowKernel{*this, group, work}.trace(); });
 }
 
 TracedKernel RowPass::combine() const {

@@ -5,6 +5,15 @@
 
 namespace lehmer::gpu {
 
+/// What a kernel of the row pass does. Its parameters are tables, data, status, whether this is a
+/// Lucas-Lehmer step, and the data of the other registers that are named here.
+enum class RowWork : std::uint8_t {
+  kSquare,
+  kMultiply,              ///< By a register at rest.
+  kMakeFactor,            ///< Transforms the data fully, into another register.
+  kMultiplyByDifference,  ///< Of two factors.
+};
+
 /// The pass that multiplies, in one ring. A group owns a row and its partner. The partner is
 /// conjugated and goes through the same transform, which brings every value to the item that also
 /// holds its partner.
@@ -14,16 +23,14 @@ class RowPass {
 
   [[nodiscard]] const Tables& tables() const { return tables_; }
 
-  /// Parameters: tables, data, status, whether this is a Lucas-Lehmer step.
-  [[nodiscard]] TracedKernel square() const { return product(false); }
-  /// The same, and the other factor's data.
-  [[nodiscard]] TracedKernel multiply() const { return product(true); }
+  [[nodiscard]] TracedKernel kernel(RowWork work) const;
   /// Makes a sum or difference ready for the carry step.
   /// Parameters: data, status, whether to subtract, the other term's data.
   [[nodiscard]] TracedKernel combine() const;
 
  private:
-  [[nodiscard]] TracedKernel product(bool two_factors) const;
+  friend class RowKernel;
+
   [[nodiscard]] std::uint32_t tasks() const { return (mirrored_ / 2 + 1) * unmirrored_; }
   template <class Int>
   [[nodiscard]] Int frequency(const Int& task, const Int& line) const;
