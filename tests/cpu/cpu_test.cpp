@@ -89,6 +89,48 @@ TEST_P(EachInstructionSet, EveryRadixMatchesGmpInEveryPlace) {
   }
 }
 
+TEST_P(EachInstructionSet, TriplesForLongAtAnyWordSize) {
+  constexpr std::uint32_t kLength = 1536;
+  const std::vector<bool> triples(300, true);
+  const Exponent low = smallest_exponent(kLength);
+  for (const Exponent p : {low, low + kLength * 8 / 5, largest_exponent(kLength) - kLength / 4}) {
+    const auto exact = make_exact_engine(p, 1);
+    const auto engine = make_engine(p, 1, plans(kLength).front());
+    for (Engine* each : {exact.get(), engine.get()}) {
+      each->set(Register{0}, 3);
+      each->square_and_triple(Register{0}, triples);
+    }
+    EXPECT_TRUE(engine->get(Register{0}) == exact->get(Register{0})) << p;
+    EXPECT_TRUE(engine->check().good()) << p;
+  }
+}
+
+TEST_P(EachInstructionSet, MultipliesByDifferencesInRandomShapes) {
+  std::mt19937 random{3};
+  for (const std::uint32_t length : {128, 384, 1024, 4608, 13440}) {
+    const std::vector<Plan> all = plans(length);
+    for (int i = 0; i < 4; ++i) {
+      Plan plan = all[random() % all.size()];
+      plan.threads = static_cast<int>(std::min<std::size_t>(i == 3 ? 3 : 1, plan.tiles()));
+      const Exponent p = largest_exponent(length) - length / 4;
+      const auto exact = make_exact_engine(p, 3);
+      const auto engine = make_engine(p, 3, plan);
+      for (Engine* each : {exact.get(), engine.get()}) {
+        each->set(Register{0}, 3);
+        each->square(Register{0}, 25);
+        each->make_factor(Register{1}, Register{0});
+        each->square(Register{0}, 1);
+        each->copy(Register{2}, Register{0});
+        each->make_factor(Register{2}, Register{2});
+        each->square(Register{0}, 1);
+        each->multiply_by_difference(Register{0}, Register{1}, Register{2});
+      }
+      EXPECT_TRUE(engine->get(Register{0}) == exact->get(Register{0})) << engine->plan();
+      EXPECT_TRUE(engine->check().good()) << engine->plan();
+    }
+  }
+}
+
 TEST_P(EachInstructionSet, LucasLehmerSubtractsFromEveryBit) {
   // 2 generates all residues modulo the prime 9221, so the shift takes every value but 0.
   constexpr Exponent kP = 9221;
@@ -126,7 +168,7 @@ TEST_P(EachInstructionSet, DamageAnywhereIsCaught) {
       data.data()[random() % plan.rows() * plan.pitch() + column] = damage;
       pass.read(data.data(), column / plan.tile_row_size(), words.data(), plan.tile_row_size(), 0);
       const Health read = pass.take_health();
-      team.run([&](int member) { pass.carry(data.data(), std::nullopt, team, member); });
+      team.run([&](int member) { pass.carry(data.data(), {}, team, member); });
       for (const Health& health : {read, pass.take_health()}) {
         EXPECT_EQ(health.out_of_range, damage != 0) << damage;
         EXPECT_TRUE(std::isfinite(damage) || health.round_off == 0.5) << damage;
@@ -182,7 +224,7 @@ TEST(CpuBackend, SkipsAnInstructionSetThatComputesWrongly) {
   const Kernels* const sound = supported_kernels().back();
   Kernels faulty = eight_lanes::kKernels;
   faulty.fused = true;  // So that the planner prefers it to any set of two lanes.
-  faulty.multiply = faulty.square;
+  faulty.products[1] = faulty.products[0];
   std::string told;
   const Notify notify = [&](const std::string& line) { told += line; };
   expect_matches_gmp(

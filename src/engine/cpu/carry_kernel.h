@@ -10,7 +10,7 @@ struct Width {
   Vector inverse_base;
 };
 
-/// Exact for any integer below 2^52 in size.
+/// Exact for any integer below 2^53 in size, and a width of at least 2.
 LEHMER_INLINE arith::Split<Vector> split(const Vector& value, const Width& width) {
   const Vector rounder{arith::kRounder<double>};
   const Vector carry = fma(value, width.inverse_base, rounder) - rounder;
@@ -75,9 +75,15 @@ class RowCarry {
     });
     Vector squares;
     unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
-      const Pattern words = pattern(column, leg);
       const auto [low, high] = x[leg];
       squares = fma(high, high, leg == 0 ? low * low : fma(low, low, squares));
+    });
+    if (job_.tripled) {  // Exact, for coefficients that pass the check of their range.
+      unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = x[leg] * Vector{3.0}; });
+    }
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+      const Pattern words = pattern(column, leg);
+      const auto [low, high] = x[leg];
       const auto out =
           arith::carry_out<Vector, Width>({low, high}, {words.width(0), words.width(1)});
       scratch_.words[column][leg].low = out.words.low;

@@ -52,8 +52,7 @@ ColumnPass::ColumnPass(arith::WordLayout layout, const Plan& plan)
   }
 }
 
-void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit, Team& team,
-                       int member) {
+void ColumnPass::carry(double* data, const Adjustment& adjustment, Team& team, int member) {
   Workspace& own = workspaces_[member];
   const Range share = team.share(tiles_, member);
   // The carry step includes the first stage.
@@ -62,8 +61,8 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
   const auto cells = [&](std::size_t tile) { return data + tile * tile_row_size_; };
   const auto start_tile = [&](std::size_t tile, Lookahead& ahead) {
     run_steps(inverse_steps, cells(tile), pitch_, ahead);
-    if (subtracted_bit) {
-      subtract(*subtracted_bit, tile, cells(tile));
+    if (adjustment.subtracted_bit) {
+      subtract(*adjustment.subtracted_bit, tile, cells(tile));
     }
   };
 
@@ -73,7 +72,7 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
     start_tile(tile, ahead);
     Carry job = tables_.carry_job(tile, cells(tile), pitch_, carries);
     job.only_send = true;
-    run_carry(job, own, ahead);
+    run_carry(job, adjustment.tripled, own, ahead);
   };
 
   start_last_tile(share.end - 1, own.last_carries.data(), lookahead(data, share.first));
@@ -97,7 +96,8 @@ void ColumnPass::carry(double* data, std::optional<std::uint32_t> subtracted_bit
         ahead = lookahead(data, tile + 1);
         start_tile(tile, ahead);
       }
-      run_carry(tables_.carry_job(tile, cells(tile), pitch_, own.carries.data()), own, ahead);
+      run_carry(tables_.carry_job(tile, cells(tile), pitch_, own.carries.data()),
+                adjustment.tripled, own, ahead);
       run_steps(forward_steps, cells(tile), pitch_, ahead);
     }
   } while (shares_.steal(member, std::cref(split_run)));
@@ -201,7 +201,8 @@ void ColumnPass::subtract(std::uint32_t bit, std::size_t tile, double* target) c
   });
 }
 
-void ColumnPass::run_carry(const Carry& job, Workspace& workspace, Lookahead& ahead) const {
+void ColumnPass::run_carry(Carry job, bool tripled, Workspace& workspace, Lookahead& ahead) const {
+  job.tripled = tripled;
   const CarryReport report =
       (stages_[0].radix == 1 ? kernels_.carry_alone : kernels_.carry)(job, ahead);
   merge(health_of(report.round_off, report.square_bound, kSquareLimit), workspace.health);

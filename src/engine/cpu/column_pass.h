@@ -14,15 +14,21 @@
 
 namespace lehmer::cpu {
 
+/// What the carry step does to a product besides.
+struct Adjustment {
+  std::optional<std::uint32_t> subtracted_bit;
+  bool tripled = false;
+};
+
 /// The pass that carries, one tile of columns at a time. Between operations a register holds the
 /// column transforms of its weighted words.
 class ColumnPass {
  public:
   ColumnPass(arith::WordLayout layout, const Plan& plan);
 
-  /// One member's share of turning the result of a row pass, less 2^subtracted_bit, into a
-  /// register. All members must call this together.
-  void carry(double* data, std::optional<std::uint32_t> subtracted_bit, Team& team, int member);
+  /// One member's share of turning the result of a row pass into a register.
+  /// All members must call this together.
+  void carry(double* data, const Adjustment& adjustment, Team& team, int member);
 
   /// Sets a tile of a register from the words of its rows, which start `pitch` words apart.
   void write(const std::int32_t* words, std::size_t pitch, std::size_t tile, double* data) const;
@@ -45,7 +51,7 @@ class ColumnPass {
                  Lookahead& ahead) const;
   [[nodiscard]] Lookahead lookahead(const double* data, std::size_t tile) const;
   void subtract(std::uint32_t bit, std::size_t tile, double* target) const;
-  void run_carry(const Carry& job, Workspace& workspace, Lookahead& ahead) const;
+  void run_carry(Carry job, bool tripled, Workspace& workspace, Lookahead& ahead) const;
 
   arith::WordLayout layout_;
   const Kernels& kernels_;

@@ -1,16 +1,18 @@
 #include "engine/cpu/cpu_engine.h"
 
 #include <algorithm>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "engine/cpu/column_pass.h"
 #include "engine/cpu/row_pass.h"
+#include "engine/length_limits.h"
 #include "engine/packing.h"
 
 namespace lehmer::cpu {
 namespace {
+
+Adjustment unadjusted(std::uint64_t /*product*/) { return {}; }
 
 class CpuEngine final : public Engine {
  public:
@@ -77,16 +79,41 @@ class CpuEngine final : public Engine {
   }
 
   void square(Register target, std::uint64_t count) override {
-    products(at(target), nullptr, count, std::nullopt);
+    products(at(target), {}, count, unadjusted);
   }
   void lucas_lehmer(Register target, std::uint64_t count, std::uint32_t shift) override {
-    products(at(target), nullptr, count, shift);
+    products(at(target), {}, count, [&](std::uint64_t i) {
+      return Adjustment{(shift_after(shift, i + 1, layout_.exponent) + 1) % layout_.exponent};
+    });
   }
   void multiply(Register target, Register source) override {
-    products(at(target), target == source ? nullptr : at(source), 1, std::nullopt);
+    products(at(target), {target == source ? nullptr : at(source)}, 1, unadjusted);
   }
   void add(Register target, Register source) override { combine(at(target), at(source), 1); }
   void subtract(Register target, Register source) override { combine(at(target), at(source), -1); }
+
+  void square_and_triple(Register target, const std::vector<bool>& triples) override {
+    // Carries 3 times as large need log2(3) more bits in a word to die out.
+    if (layout_.exponent >= min_exponent(transform()) + std::uint64_t{layout_.length} * 8 / 5) {
+      products(at(target), {}, triples.size(),
+               [&](std::uint64_t i) { return Adjustment{{}, triples[i]}; });
+      return;
+    }
+    for (const bool triple : triples) {
+      square(target, 1);
+      if (triple) {
+        combine(at(target), at(target), 2);
+      }
+    }
+  }
+  void make_factor(Register target, Register source) override {
+    double* const to = at(target);
+    const double* const from = at(source);
+    team_.run([&](int member) { row_pass_.make_factor(to, from, team_, member); });
+  }
+  void multiply_by_difference(Register target, Register left, Register right) override {
+    products(at(target), {.difference = {at(left), at(right)}}, 1, unadjusted);
+  }
 
   Health check() override { return column_pass_.take_health(); }
 
@@ -103,33 +130,28 @@ class CpuEngine final : public Engine {
     });
   }
 
-  /// Squares, or multiplies by a factor. With a shift, each product is a Lucas-Lehmer step.
-  void products(double* target, const double* factor, std::uint64_t count,
-                std::optional<std::uint32_t> first_shift) {
+  /// `count` products. `adjust` gives the Adjustment of each, by its number.
+  template <class Adjust>
+  void products(double* target, const Multiplier& multiplier, std::uint64_t count,
+                const Adjust& adjust) {
     team_.run([&](int member) {
-      std::optional<std::uint32_t> shift = first_shift;
-      std::optional<std::uint32_t> subtracted_bit;
       for (std::uint64_t i = 0; i < count; ++i) {
-        if (shift) {
-          shift = shift_after(*shift, 1, layout_.exponent);
-          subtracted_bit = (*shift + 1) % layout_.exponent;
-        }
-        row_pass_.run(target, factor, team_, member);
+        row_pass_.run(target, multiplier, team_, member);
         team_.meet();
-        column_pass_.carry(target, subtracted_bit, team_, member);
+        column_pass_.carry(target, adjust(i), team_, member);
         team_.meet();
       }
     });
   }
 
   /// The transform is linear, so a sum needs only the gain of a row pass, and the carry step.
-  void combine(double* target, const double* source, double sign) {
+  void combine(double* target, const double* source, double times) {
     const auto gain = static_cast<double>(plan_.columns());
     const std::size_t pitch = plan_.pitch();
     for_each(plan_.rows(), [&](std::size_t row, int /*member*/) {
-      plan_.kernels->combine(target + row * pitch, gain, source + row * pitch, sign * gain, pitch);
+      plan_.kernels->combine(target + row * pitch, gain, source + row * pitch, times * gain, pitch);
     });
-    team_.run([&](int member) { column_pass_.carry(target, std::nullopt, team_, member); });
+    team_.run([&](int member) { column_pass_.carry(target, {}, team_, member); });
   }
 
   arith::WordLayout layout_;

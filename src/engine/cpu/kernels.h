@@ -50,8 +50,10 @@ struct Sweep {
 /// The last stage of a row pair, the product, and the way back, on groups of `lanes` blocks.
 struct Product {
   std::array<double*, 2> rows;
-  std::array<const double*, 2> factor_rows;  ///< Not used in a square.
-  std::size_t groups;
+  /// The factor is the first pair of rows less the second, as `finish` left them.
+  std::array<std::array<const double*, 2>, 2> factor_rows;
+  std::size_t first_group;
+  std::size_t end_group;
   const Twiddles* group_twiddles;
   const double* lane_twiddles;  ///< A cell for each leg.
 };
@@ -73,6 +75,7 @@ struct Carry {
   std::size_t pitch;
   std::size_t rows;
   std::size_t width;  ///< Cells in a row of the tile.
+  bool tripled;       ///< The coefficients are multiplied by 3.
   bool only_send;     ///< Only finds the carries that leave the tile, which is not changed.
   const Weight* row_weights;
   const Weight* column_weights;
@@ -88,6 +91,7 @@ struct CarryReport {
 };
 
 using SweepKernel = void (*)(const Sweep&, Lookahead&);
+using ProductKernel = void (*)(const Product&, Lookahead&);
 
 struct StageKernels {
   SweepKernel forward;
@@ -102,8 +106,9 @@ struct Kernels {
   int lanes;
   bool fused;                                      ///< Whether a product and a sum round only once.
   std::array<StageKernels, kMaxRadix + 1> stages;  ///< By radix.
-  void (*square)(const Product&, Lookahead&);
-  void (*multiply)(const Product&, Lookahead&);
+  /// By the pairs of factor rows that it reads. With none it squares.
+  std::array<ProductKernel, 3> products;
+  ProductKernel finish;  ///< Only the last stage, forwards.
   CarryReport (*carry)(const Carry&, Lookahead&);
   CarryReport (*carry_alone)(const Carry&, Lookahead&);  ///< With a first stage of radix 1.
   /// target[i] = source[i] (1 + excess), leg by leg.

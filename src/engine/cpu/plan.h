@@ -42,7 +42,8 @@ struct Plan {
   /// Doubles from one row to the next: an odd number of tile rows, so that a tile spreads over all
   /// sets of the caches.
   [[nodiscard]] std::size_t pitch() const { return (tiles() | 1U) * tile_row_size(); }
-  [[nodiscard]] std::size_t register_size() const { return rows() * pitch(); }
+  /// A factor has two more rows: the conjugates of those that are their own partners.
+  [[nodiscard]] std::size_t register_size() const { return (rows() + 2) * pitch(); }
 };
 
 std::string to_string(const Plan& plan);

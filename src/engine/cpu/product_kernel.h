@@ -37,20 +37,45 @@ LEHMER_INLINE void start_inverse(Group x, const Group& twiddles, double* target)
                               LEHMER_INLINE_LAMBDA { store(x[leg], target + group_offset(leg)); });
 }
 
-template <bool kSquare>
+LEHMER_INLINE Group twiddles_of(const Product& job, std::size_t group) {
+  Group twiddles;
+  unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+    twiddles[leg] = in_register(load_cell(job.lane_twiddles + leg * kCellSize)) *
+                    broadcast(job.group_twiddles[group], leg);
+  });
+  return twiddles;
+}
+
+static void finish(const Product& job, Lookahead& ahead) {
+  Prefetcher prefetcher{ahead};
+  for (std::size_t group = job.first_group; group != job.end_group; ++group) {
+    const Group twiddles = twiddles_of(job, group);
+    for (double* const row : job.rows) {
+      prefetcher.step();
+      double* const cells = row + group * kProductRadix * kCellSize;
+      const Group x = finish_forward(cells, twiddles);
+      unrolled<kProductRadix>([&](auto leg)
+                                  LEHMER_INLINE_LAMBDA { store(x[leg], cells + leg * kCellSize); });
+    }
+  }
+}
+
+template <int kTerms>
+LEHMER_INLINE Cell factor_cell(const Product& job, int side, std::size_t at) {
+  const Cell first = load_cell(job.factor_rows[0][side] + at);
+  return kTerms == 1 ? first : first - load_cell(job.factor_rows[1][side] + at);
+}
+
+template <int kTerms>
 static void product(const Product& job, Lookahead& ahead) {
   Prefetcher prefetcher{ahead};
-  for (std::size_t group = 0; group != job.groups; ++group) {
+  for (std::size_t group = job.first_group; group != job.end_group; ++group) {
     const std::size_t at = group * kProductRadix * kCellSize;
-    Group twiddles;
-    unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
-      twiddles[leg] = in_register(load_cell(job.lane_twiddles + leg * kCellSize)) *
-                      broadcast(job.group_twiddles[group], leg);
-    });
-    std::array<Group, kSquare ? 2 : 4> x;
+    const Group twiddles = twiddles_of(job, group);
+    std::array<Group, 2> x;
     for (std::size_t row = 0; row != x.size(); ++row) {
       prefetcher.step();
-      x[row] = finish_forward((row < 2 ? job.rows[row] : job.factor_rows[row - 2]) + at, twiddles);
+      x[row] = finish_forward(job.rows[row] + at, twiddles);
     }
     static_assert(kProductRadix == 8);
     const Cell quarter_root = twiddles[1] * Vector{0.25};
@@ -58,10 +83,12 @@ static void product(const Product& job, Lookahead& ahead) {
     unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
       const Cell factor = arith::pair_factor<Fp64>(arith::quarter_turns<leg / 2>(roots[leg % 2]));
       arith::Partners<Vector> pair{x[0][leg], x[1][leg]};
-      if constexpr (kSquare) {
+      if constexpr (kTerms == 0) {
         pair = square_partners(pair, factor);
       } else {
-        pair = multiply_partners(pair, {x[2][leg], x[3][leg]}, factor);
+        const std::size_t cell = at + leg * kCellSize;
+        pair = multiply_partners(
+            pair, {factor_cell<kTerms>(job, 0, cell), factor_cell<kTerms>(job, 1, cell)}, factor);
       }
       x[0][leg] = pair.x;
       x[1][leg] = pair.y;

@@ -36,8 +36,10 @@ RowPass::RowPass(const Plan& plan)
   for (std::size_t k = 0; k <= rows / 2; ++k) {
     const std::size_t first = row_of[k];
     const std::size_t second = row_of[(rows - k) % rows];
-    pairs_.push_back(
-        {{first * plan.pitch(), second * plan.pitch()}, {conjugated(first), !conjugated(second)}});
+    const std::size_t second_of_factor = first != second ? second : k == 0 ? rows : rows + 1;
+    pairs_.push_back({{first * plan.pitch(), second * plan.pitch()},
+                      {first * plan.pitch(), second_of_factor * plan.pitch()},
+                      {conjugated(first), !conjugated(second)}});
     for (const Stage& stage : stages_) {
       twists_.push_back(powers_of_root(k, rows * stage.twiddles.size() * stage.radix, 1));
     }
@@ -58,14 +60,35 @@ RowPass::RowPass(const Plan& plan)
   }
 }
 
-void RowPass::run(double* target, const double* factor, const Team& team, int member) {
+template <class Work>
+void RowPass::for_each_pair(const double* data, const Team& team, int member, const Work& work) {
+  Workspace& workspace = workspaces_[member];
   shares_.assign(member, team.share(pairs_.size(), member));
   do {
     while (const auto pair = shares_.take(member)) {
-      Lookahead ahead = pair->last ? Lookahead{} : lookahead(target, pair->index + 1);
-      multiply_pair(pair->index, target, factor, workspaces_[member], ahead);
+      for (std::size_t i = 0; i < stages_.size(); ++i) {
+        kernels_.twist(stages_[i].twiddles.data(), twists_[pair->index * stages_.size() + i],
+                       stages_[i].twiddles.size(), workspace.twiddles[i].data());
+      }
+      Lookahead ahead = pair->last ? Lookahead{} : lookahead(data, pair->index + 1);
+      work(pair->index, workspace, ahead);
     }
   } while (shares_.steal(member, [](std::size_t /*pair*/) {}));
+}
+
+void RowPass::run(double* target, const Multiplier& multiplier, const Team& team, int member) {
+  for_each_pair(target, team, member, [&](std::size_t k, Workspace& workspace, Lookahead& ahead) {
+    multiply_pair(k, target, multiplier, workspace, ahead);
+  });
+}
+
+void RowPass::make_factor(double* target, const double* source, const Team& team, int member) {
+  for_each_pair(source, team, member, [&](std::size_t k, Workspace& workspace, Lookahead& ahead) {
+    Product product{};
+    product.rows = {target + pairs_[k].factor_offsets[0], target + pairs_[k].factor_offsets[1]};
+    fetch(k, source, product.rows);
+    transform(k, product, kernels_.finish, workspace, ahead);
+  });
 }
 
 Lookahead RowPass::lookahead(const double* data, std::size_t k) const {
@@ -74,52 +97,61 @@ Lookahead RowPass::lookahead(const double* data, std::size_t k) const {
   return {first, first + row_size_, static_cast<std::ptrdiff_t>(row_size_), second - first, 1};
 }
 
-void RowPass::multiply_pair(std::size_t k, double* target, const double* factor,
+void RowPass::multiply_pair(std::size_t k, double* target, const Multiplier& multiplier,
                             Workspace& workspace, Lookahead& ahead) const {
   const Pair& pair = pairs_[k];
-  const bool own_partner = pair.offsets[0] == pair.offsets[1];
   double* const spare = workspace.rows.data();
-  const std::array<double*, 4> rows{target + pair.offsets[0],
-                                    own_partner ? spare : target + pair.offsets[1],
-                                    spare + row_size_, spare + 2 * row_size_};
-  for (const int side : {1, 0}) {
-    copy_row(target + pair.offsets[side], pair.flipped[side], rows[side]);
-    if (factor != nullptr) {
-      copy_row(factor + pair.offsets[side], pair.flipped[side], rows[2 + side]);
+  Product product{};
+  std::size_t terms = 0;
+  if (multiplier.value != nullptr) {
+    product.rows = {spare + row_size_, spare + 2 * row_size_};
+    fetch(k, multiplier.value, product.rows);
+    transform(k, product, kernels_.finish, workspace, ahead);
+    product.factor_rows[terms++] = {product.rows[0], product.rows[1]};
+  } else if (multiplier.difference[0] != nullptr) {
+    for (const double* const factor : multiplier.difference) {
+      product.factor_rows[terms++] = {factor + pair.factor_offsets[0],
+                                      factor + pair.factor_offsets[1]};
     }
   }
-  for (std::size_t i = 0; i < stages_.size(); ++i) {
-    kernels_.twist(stages_[i].twiddles.data(), twists_[k * stages_.size() + i],
-                   stages_[i].twiddles.size(), workspace.twiddles[i].data());
+  const bool own_partner = pair.offsets[0] == pair.offsets[1];
+  product.rows = {target + pair.offsets[0], own_partner ? spare : target + pair.offsets[1]};
+  fetch(k, target, product.rows);
+  transform(k, product, kernels_.products[terms], workspace, ahead);
+  for (int side = 0; side < (own_partner ? 1 : 2); ++side) {
+    copy_row(product.rows[side], pair.flipped[side], product.rows[side]);
   }
+}
 
+void RowPass::fetch(std::size_t k, const double* source, const Rows& rows) const {
+  for (const int side : {1, 0}) {  // The first may change the source of the second.
+    copy_row(source + pairs_[k].offsets[side], pairs_[k].flipped[side], rows[side]);
+  }
+}
+
+void RowPass::transform(std::size_t k, const Product& product, ProductKernel kernel,
+                        const Workspace& workspace, Lookahead& ahead) const {
   const std::size_t lanes = kernels_.lanes;
   for (const Step& step : steps_) {
     if (step.stage == stages_.size()) {
-      const std::size_t at = step.first_block * 2 * kProductRadix;
-      const Product product{{rows[0] + at, rows[1] + at},
-                            {rows[2] + at, rows[3] + at},
-                            step.blocks / lanes,
-                            &group_twiddles_[step.first_block / lanes],
-                            lane_twiddles_.data() + k * kProductRadix * 2 * lanes};
-      (factor == nullptr ? kernels_.square : kernels_.multiply)(product, ahead);
-      continue;
-    }
-    const Stage& stage = stages_[step.stage];
-    const StageKernels& kernels = kernels_.stages[stage.radix];
-    for (int first = 0; first < (step.forward && factor != nullptr ? 4 : 2); first += 2) {
-      const Sweep sweep{.data = rows[first] + step.first_block * stage.radix * stage.leg_size,
+      Product part = product;
+      part.first_group = step.first_block / lanes;
+      part.end_group = part.first_group + step.blocks / lanes;
+      part.group_twiddles = group_twiddles_.data();
+      part.lane_twiddles = lane_twiddles_.data() + k * kProductRadix * 2 * lanes;
+      kernel(part, ahead);
+    } else if (step.forward || kernel != kernels_.finish) {
+      const Stage& stage = stages_[step.stage];
+      const StageKernels& kernels = kernels_.stages[stage.radix];
+      const Sweep sweep{.data = product.rows[0] + step.first_block * stage.radix * stage.leg_size,
                         .leg_stride = stage.leg_size,
                         .piece_size = stage.leg_size,
                         .pieces = 2,
-                        .pitch = rows[first + 1] - rows[first],
+                        .pitch = product.rows[1] - product.rows[0],
                         .blocks = step.blocks,
                         .twiddles = &workspace.twiddles[step.stage][step.first_block]};
       (step.forward ? kernels.forward : kernels.inverse)(sweep, ahead);
     }
-  }
-  for (int side = 0; side < (own_partner ? 1 : 2); ++side) {
-    copy_row(rows[side], pair.flipped[side], rows[side]);
   }
 }
 

@@ -10,18 +10,29 @@
 
 namespace lehmer::cpu {
 
+/// What a row pass multiplies by. With neither member, it squares.
+struct Multiplier {
+  const double* value = nullptr;              ///< A register.
+  std::array<const double*, 2> difference{};  ///< Two factors.
+};
+
 /// The pass that multiplies. It takes the rows of frequencies k and rows - k together: conjugated,
 /// the second goes through the same transform as the first, and partners meet in the same lane.
 class RowPass {
  public:
   explicit RowPass(const Plan& plan);
 
-  /// One member's share of target = target * factor, or of its square if there is no factor.
-  void run(double* target, const double* factor, const Team& team, int member);
+  /// One member's share of target = target * multiplier.
+  void run(double* target, const Multiplier& multiplier, const Team& team, int member);
+  /// One member's share of transforming the rows of a register, which makes it a factor.
+  void make_factor(double* target, const double* source, const Team& team, int member);
 
  private:
+  using Rows = std::array<double*, 2>;
+
   struct Pair {
     std::array<std::size_t, 2> offsets;  ///< Equal for a row that is its own partner.
+    std::array<std::size_t, 2> factor_offsets;
     std::array<bool, 2> flipped;  ///< Whether the column pass left the wrong sign of conjugation.
   };
 
@@ -30,8 +41,16 @@ class RowPass {
     std::vector<std::vector<Twiddles>> twiddles;  ///< By stage, for the present pair.
   };
 
-  void multiply_pair(std::size_t k, double* target, const double* factor, Workspace& workspace,
-                     Lookahead& ahead) const;
+  /// Calls work(k, workspace, lookahead) for a member's pairs, with the twiddles of each in place.
+  template <class Work>
+  void for_each_pair(const double* data, const Team& team, int member, const Work& work);
+  void multiply_pair(std::size_t k, double* target, const Multiplier& multiplier,
+                     Workspace& workspace, Lookahead& ahead) const;
+  /// Copies a pair out of a register, with the signs of conjugation that its transform wants.
+  void fetch(std::size_t k, const double* source, const Rows& rows) const;
+  /// Transforms the rows of `product`, and with any kernel but `finish` goes back.
+  void transform(std::size_t k, const Product& product, ProductKernel kernel,
+                 const Workspace& workspace, Lookahead& ahead) const;
   [[nodiscard]] Lookahead lookahead(const double* data, std::size_t k) const;
   void copy_row(const double* source, bool flip, double* target) const;
 
