@@ -4,13 +4,15 @@ set_target_properties(opencl_layer PROPERTIES OUTPUT_NAME OpenCL)
 target_compile_options(opencl_layer PRIVATE -O0)
 target_link_libraries(opencl_layer PRIVATE ${CMAKE_DL_LIBS})
 
-add_executable(drivers_test drivers_test.cpp)
+add_executable(drivers_test drivers_test.cpp offline_test.cpp)
 target_include_directories(drivers_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(drivers_test PRIVATE -O0)
 target_compile_definitions(drivers_test PRIVATE
   COMPILE_OFFLINE="${CMAKE_CURRENT_SOURCE_DIR}/compile_offline")
 target_link_libraries(drivers_test PRIVATE lehmer_gpu GTest::gtest_main)
-add_test(NAME drivers_test COMMAND drivers_test --gtest_filter=-PlainPlans.*)
+add_test(NAME drivers_test COMMAND drivers_test --gtest_filter=-PlainPlans.*:*Offline*)
+add_test(NAME drivers_offline COMMAND drivers_test --gtest_filter=*Offline*)
+set_tests_properties(drivers_offline PROPERTIES TIMEOUT 14400)
 
 # Oclgrind exits with 0 whatever it finds, but each finding names its kernel.
 add_test(NAME drivers_on_oclgrind

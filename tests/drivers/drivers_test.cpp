@@ -1,6 +1,5 @@
 // The ladder and the tuner, on the thread pool posing as a faulty GPU: it compiles nothing.
 
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -8,82 +7,19 @@
 #include <set>
 
 #include "engine/failure.h"
-#include "engine/gpu/forwarding_device.h"
 #include "engine/gpu/ladder.h"
 #include "engine/gpu/tuner.h"
 #include "engine/length_limits.h"
-#include "kernel/test_device.h"
+#include "faulty_gpu.h"
 
 namespace lehmer::gpu {
 namespace {
 
 namespace fs = std::filesystem;
 using kernel::Feature;
-using kernel::ir::Kernel;
-using Match = std::function<bool(const Kernel&)>;
 
 constexpr Exponent kP = 44497;
 constexpr Exponent kOtherP = 23209;
-constexpr Exponent kLargeP = 126152063;
-
-bool slow() { return std::getenv("LEHMER_SLOW_TESTS") != nullptr; }
-
-Match named(const char* name) {
-  return [name](const Kernel& code) { return code.header.name == name; };
-}
-
-kernel::Device& pool() {
-  static const auto device = kernel::open_device("cpu", {.threads = 1});
-  return *device;
-}
-
-class FaultyGpu final : public ForwardingDevice {
- public:
-  kernel::DeviceInfo profile = pool().info();
-  kernel::Features offered;
-  Match rejects = [](const Kernel&) { return false; };
-  Match spoils = rejects;
-  Match ruins_device = rejects;
-  std::uint32_t kernel_items = 1024;
-  bool lost = false;
-
-  FaultyGpu() : ForwardingDevice{pool()} {
-    profile.is_gpu = true;
-    profile.compute_units = 32;
-    profile.max_group_size = 256;
-    profile.local_bytes = 65536;
-  }
-
-  [[nodiscard]] const kernel::DeviceInfo& info() const override { return profile; }
-  kernel::Features features() override { return offered; }
-  std::unique_ptr<kernel::Program> build(const Kernel& code) override {
-    const std::lock_guard lock{mutex_};
-    // Speeds that cannot be measured are nominal, and so the same in every run.
-    if (code.header.name == "butterflies" || rejects(code)) {
-      throw kernel::BuildError{"It did not build.", "the source", "the log"};
-    }
-    if (code.header.group_size.total() > kernel_items) {
-      throw kernel::GroupTooLarge{"Too many items.", "", ""};
-    }
-    lost = lost || ruins_device(code);
-    auto program = pool().build(code);
-    spoiled_[program.get()] = spoils(code);
-    return program;
-  }
-  void launch(const kernel::Launch& one) override {
-    if (!spoiled_.at(one.program)) {
-      ForwardingDevice::launch(one);
-    }
-  }
-
- private:
-  void around(Call /*kind*/, const std::function<void()>& call) override {
-    lost ? throw kernel::DeviceError{"The device is gone."} : call();
-  }
-
-  std::mutex mutex_;
-  std::map<const kernel::Program*, bool> spoiled_;
-};
 
 class Fallback : public testing::Test {
  protected:
@@ -302,58 +238,6 @@ TEST(Tuner, ResumesAndGetsPastACandidateThatKillsIt) {
       EXPECT_TRUE(result.best.kept_bands == 3 && result.failed == 1);
       EXPECT_FALSE(bed.prepared.contains(to_string(task.shapes[2])));
     }
-  }
-}
-
-/// Expects the first `most` kernels of the plan that are not yet `done` to compile.
-void compile_offline(kernel::Device& device, const Plan& plan, Exponent p, const char* targets,
-                     std::set<std::string>& done, std::size_t most = SIZE_MAX) {
-  const fs::path folder = kernel::scratch_folder();
-  fs::create_directory(folder);
-  for (const std::string& source : sources_of(device, plan, p)) {
-    if (most != 0 && done.insert(kernel::digest(targets + source)).second) {
-      --most;
-      std::ofstream{folder / "kernel.cl"} << source;
-      const auto command =
-          fmt::format("'{}' '{}/kernel.cl' {}", COMPILE_OFFLINE, folder.string(), targets);
-      EXPECT_EQ(std::system(command.c_str()), 0) << to_string(plan);
-    }
-  }
-  fs::remove_all(folder);
-}
-
-TEST(Offline, PlansThatTheTunerCanReachCompile) {
-  FaultyGpu gpu;
-  Ladder ladder{gpu, {}};
-  std::mt19937 random{4};
-  std::set<std::string> done;
-  for (const TransformType type :
-       slow() ? all_transform_types() : Types{TransformType::kFp64, TransformType::kFp32M61}) {
-    const auto shapes = ladder.ranked({kLargeP, 1, {type, {}}}, slow() ? kTunedShapes : 4);
-    ASSERT_FALSE(shapes.empty());
-    std::vector<Plan> plans;
-    for (const RankedPlan& shape : shapes) {
-      plans.push_back(shape.plan);
-      std::ranges::copy(variations(shape.plan, {}), std::back_inserter(plans));
-    }
-    if (!slow()) {
-      plans = {plans[random() % plans.size()]};
-    }
-    for (const Plan& plan : plans) {
-      compile_offline(gpu, plan, kLargeP, "spir64", done);
-    }
-  }
-}
-
-TEST(Offline, DefaultPlansCompileForAmdAndNvidia) {
-  FaultyGpu gpu;
-  Ladder ladder{gpu, {}};
-  std::set<std::string> done;
-  for (const TransformType type : slow() ? all_transform_types() : Types{TransformType::kFp32M61}) {
-    const Plan plan = ladder.ranked({kLargeP, 1, {type, {}}}, 1).at(0).plan;
-    compile_offline(gpu, plan, kLargeP, slow() ? "gfx803 gfx1200 sm_75" : "gfx1200 sm_75", done,
-                    slow() ? SIZE_MAX : 1);
-    fmt::print("{}\n", to_string(plan));
   }
 }
 

@@ -1,0 +1,115 @@
+// The generated kernels, through clang's code generators for cards that are not here.
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <fstream>
+#include <set>
+
+#include "engine/gpu/ladder.h"
+#include "engine/gpu/tuner.h"
+#include "faulty_gpu.h"
+
+namespace lehmer::gpu {
+namespace {
+
+namespace fs = std::filesystem;
+using enum TransformType;
+
+constexpr Exponent kLargeP = 126152063;
+
+class Offline : public testing::Test {
+ protected:
+  Offline() { fs::create_directory(folder_); }
+  ~Offline() override { fs::remove_all(folder_); }
+
+  /// Expects the plan's kernels to pass `compile_offline`, and returns the seconds that they took.
+  double compile(const Plan& plan, Exponent p, const std::string& target) {
+    double seconds = 0;
+    for (const std::string& source : sources_of(gpu, plan, p)) {
+      const auto [known, is_new] = seconds_.try_emplace(kernel::digest(target + source));
+      if (is_new) {
+        std::ofstream{folder_ / "kernel.cl"} << source;
+        const auto start = std::chrono::steady_clock::now();
+        const auto command =
+            fmt::format("'{}' '{}/kernel.cl' {}", COMPILE_OFFLINE, folder_.string(), target);
+        EXPECT_EQ(std::system(command.c_str()), 0) << to_string(plan);
+        known->second =
+            std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+      }
+      seconds += known->second;
+    }
+    return seconds;
+  }
+
+  [[nodiscard]] std::size_t compiled() const { return seconds_.size(); }
+
+  Plan default_plan(TransformType type, Exponent p) {
+    return Ladder{gpu, {}}.ranked({p, 1, {type, {}}}, 1).at(0).plan;
+  }
+
+  FaultyGpu gpu;
+
+ private:
+  fs::path folder_ = kernel::scratch_folder();
+  std::map<std::string, double> seconds_;
+};
+
+TEST_F(Offline, PlansThatTheTunerCanReachCompile) {
+  Ladder ladder{gpu, {}};
+  std::mt19937 random{4};
+  for (const TransformType type : slow() ? all_transform_types() : Types{kFp64, kFp32M61}) {
+    const auto shapes = ladder.ranked({kLargeP, 1, {type, {}}}, slow() ? kTunedShapes : 4);
+    ASSERT_FALSE(shapes.empty());
+    std::vector<Plan> plans;
+    for (const RankedPlan& shape : shapes) {
+      plans.push_back(shape.plan);
+      std::ranges::copy(variations(shape.plan, {}), std::back_inserter(plans));
+    }
+    if (!slow()) {
+      plans = {plans[random() % plans.size()]};
+    }
+    for (const Plan& plan : plans) {
+      compile(plan, kLargeP, needs_fp64(type) ? "spir64" : "no-fp64");
+    }
+    fmt::print("{}: {} plans; {} kernels so far\n", to_string(type), plans.size(), compiled());
+    std::fflush(stdout);
+  }
+}
+
+TEST_F(Offline, DefaultPlansCompileForNvidia) {
+  for (const TransformType type : slow() ? all_transform_types() : Types{kFp64}) {
+    compile(default_plan(type, kLargeP), kLargeP, "sm_75");
+  }
+}
+
+struct AmdCard {
+  const char* chip;
+  unsigned compute_units;  ///< As OpenCL counts them: in pairs, from gfx10 on.
+  unsigned local_kib;
+};
+
+class OfflineAmd : public Offline, public testing::WithParamInterface<AmdCard> {};
+
+TEST_P(OfflineAmd, DefaultPlansSpillNothing) {
+  const AmdCard& card = GetParam();
+  gpu.profile.compute_units = card.compute_units;
+  gpu.profile.local_bytes = std::size_t{card.local_kib} << 10U;
+  for (const auto& [type, p] :
+       {std::pair{kM61, 84239371U}, {kFp32M61, 126152063U}, {kM31M61, 136279841U}}) {
+    const Plan plan = default_plan(type, p);
+    const double seconds = compile(plan, p, card.chip);
+    fmt::print("{} took {:.1f} s for {}\n", card.chip, seconds, to_string(plan));
+    std::fflush(stdout);
+  }
+}
+
+// An RX 560, a Radeon VII, an RX 6800 XT and an RX 9060 XT.
+INSTANTIATE_TEST_SUITE_P(Cards, OfflineAmd,
+                         testing::Values(AmdCard{"gfx803", 16, 32}, AmdCard{"gfx906", 60, 64},
+                                         AmdCard{"gfx1030", 36, 64}, AmdCard{"gfx1200", 16, 64}),
+                         [](const auto& one) { return one.param.chip; });
+
+}  // namespace
+}  // namespace lehmer::gpu
