@@ -32,6 +32,15 @@ struct Health {
   [[nodiscard]] bool good() const { return !too_short() && !damaged; }
 };
 
+/// An engine's device memory, in bytes.
+struct Footprint {
+  /// All but the registers.
+  std::uint64_t fixed = 0;
+  std::uint64_t per_register = 1;
+  /// What the engine may grow to in all, given what is free now and what others need.
+  std::uint64_t room = 0;
+};
+
 /// The device failed under a running engine, whose registers are lost. A new engine may work.
 class EngineLost : public std::runtime_error {
  public:
@@ -88,6 +97,11 @@ class Engine {
   virtual void make_factor(Register target, Register source) { copy(target, source); }
   /// target = target * (left - right), for two factors.
   virtual void multiply_by_difference(Register target, Register left, Register right);
+
+  [[nodiscard]] virtual Footprint footprint() = 0;
+  /// Adds or drops the last registers, and returns how many there are: fewer than `registers` if
+  /// memory ran out.
+  virtual int resize(int registers) = 0;
 
   /// Waits for all queued work, and reports on everything since the last check.
   virtual Health check() = 0;

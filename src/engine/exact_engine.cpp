@@ -40,6 +40,15 @@ class ExactEngine final : public Engine {
     at(target) = reduce(at(target) - at(source), p_);
   }
 
+  Footprint footprint() override {
+    constexpr std::uint64_t kRoom = 256 << 20;
+    return {.per_register = p_ / 4 + 64, .room = kRoom};  // A value keeps a product's limbs.
+  }
+  int resize(int registers) override {
+    values_.resize(registers);
+    return registers;
+  }
+
   Health check() override { return {}; }
 
  private:

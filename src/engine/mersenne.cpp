@@ -24,4 +24,10 @@ std::uint64_t low64(const mpz_class& value) {
   return mpz_getlimbn(value.get_mpz_t(), 0);
 }
 
+mpz_class to_mpz(std::uint64_t value) {
+  mpz_class number;
+  mpz_import(number.get_mpz_t(), 1, 1, sizeof value, 0, 0, &value);
+  return number;
+}
+
 }  // namespace lehmer

@@ -11,4 +11,7 @@ namespace lehmer {
 /// and a short s, which takes GMP only linear time as 2 x s + s^2.
 bool agrees_with_gmp(Engine& engine);
 
+/// The same for the products that only P-1 uses. It overwrites registers 0 to 3.
+bool factoring_agrees_with_gmp(Engine& engine);
+
 }  // namespace lehmer

@@ -314,16 +314,20 @@ class CudaDevice final : public DriverDevice {
     return program;
   }
 
+  std::optional<std::uint64_t> free_bytes() override {
+    enter();
+    std::size_t left = 0;
+    std::size_t total = 0;
+    return api().memory_left(&left, &total) == 0 ? std::optional{left} : std::nullopt;
+  }
+
   std::unique_ptr<Memory> allocate_checked(std::size_t bytes) override {
     enter();
     Pointer pointer = 0;
     const int status = api().allocate(&pointer, bytes);
     if (status == kOutOfMemory) {
-      std::size_t left = 0;
-      std::size_t total = 0;
-      api().memory_left(&left, &total);
-      throw OutOfMemory{
-          fmt::format("A buffer of {} bytes is needed; the device has {} left.", bytes, left)};
+      throw OutOfMemory{fmt::format("A buffer of {} bytes is needed; the device has {} left.",
+                                    bytes, free_bytes().value_or(0))};
     }
     check(status, api().allocate.name());
     return std::make_unique<CudaMemory>(pointer, bytes, [this, pointer] {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -125,6 +126,9 @@ class Device : public Resource {
   virtual bool offers(Feature feature) { return features().has(feature); }
   /// What kernels read here. The first call may build a kernel, to see its ABI.
   virtual ir::Traits traits() { return {info().subgroup_width, info().architecture}; }
+
+  /// The memory that no program has taken, where the driver tells.
+  virtual std::optional<std::uint64_t> free_bytes() { return std::nullopt; }
 
   /// Builds a kernel, or loads it from the binary cache.
   virtual std::unique_ptr<Program> build(const ir::Kernel& kernel) = 0;

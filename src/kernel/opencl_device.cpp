@@ -338,6 +338,14 @@ class ClDevice final : public DriverDevice {
     return adopt(recipe, binary.usage, std::move(built));
   }
 
+  std::optional<std::uint64_t> free_bytes() override {
+    constexpr cl_device_info kAmdFreeMemory = 0x4039;
+    std::array<std::size_t, 2> kibibytes{};  // In all, and in the largest block.
+    const bool told = api().device_info(device_, kAmdFreeMemory, sizeof kibibytes, kibibytes.data(),
+                                        nullptr) == CL_SUCCESS;
+    return told ? std::optional{std::uint64_t{kibibytes[0]} * 1024} : std::nullopt;
+  }
+
   std::unique_ptr<Memory> allocate_checked(std::size_t bytes) override {
     auto memory = std::make_unique<ClMemory>();
     memory->size = bytes;

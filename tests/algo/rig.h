@@ -77,6 +77,8 @@ class FaultyBackend final : public Backend {
     void multiply(Register target, Register source) override { exact_->multiply(target, source); }
     void add(Register target, Register source) override { exact_->add(target, source); }
     void subtract(Register target, Register source) override { exact_->subtract(target, source); }
+    Footprint footprint() override { return exact_->footprint(); }
+    int resize(int registers) override { return exact_->resize(registers); }
     Health check() override { return std::exchange(health_, {}); }
 
    private:

@@ -1,11 +1,13 @@
 #include "engine/cpu/cpu_engine.h"
 
 #include <algorithm>
+#include <new>
 #include <span>
 #include <vector>
 
 #include "engine/cpu/column_pass.h"
 #include "engine/cpu/row_pass.h"
+#include "engine/host_memory.h"
 #include "engine/length_limits.h"
 #include "engine/packing.h"
 
@@ -113,6 +115,28 @@ class CpuEngine final : public Engine {
   }
   void multiply_by_difference(Register target, Register left, Register right) override {
     products(at(target), {.difference = {at(left), at(right)}}, 1, unadjusted);
+  }
+
+  Footprint footprint() override {
+    const std::uint64_t bytes = plan_.register_size() * sizeof(double);
+    const std::uint64_t page =
+        bytes >= (256U << 10U) ? 2U << 20U : 4096;  // As a Buffer takes them.
+    const std::uint64_t each = (bytes + page - 1) / page * page;
+    // The words and integers that pass through `get` and `set` take about as much as a register.
+    return {each, each, room_on_host(usable_memory(), each * registers_.size())};
+  }
+  int resize(int registers) override {
+    registers_.erase(
+        registers_.begin() + std::min<std::ptrdiff_t>(registers, std::ssize(registers_)),
+        registers_.end());
+    try {
+      while (std::ssize(registers_) < registers) {
+        registers_.emplace_back(plan_.register_size());
+      }
+    } catch (const std::bad_alloc&) {
+      return static_cast<int>(registers_.size());
+    }
+    return registers;
   }
 
   Health check() override { return column_pass_.take_health(); }

@@ -22,6 +22,9 @@ class ForwardingDevice : public kernel::Device {
   kernel::ir::Traits traits() override {
     return result_of(Call::kCompiles, [&] { return inner_->traits(); });
   }
+  std::optional<std::uint64_t> free_bytes() override {
+    return result_of(Call::kRuns, [&] { return inner_->free_bytes(); });
+  }
   std::unique_ptr<kernel::Program> build(const kernel::ir::Kernel& code) override {
     return result_of(Call::kCompiles, [&] { return inner_->build(code); });
   }

@@ -33,6 +33,8 @@ class GpuEngine final : public Engine {
   void square_and_triple(Register target, const std::vector<bool>& triples) override;
   void make_factor(Register target, Register source) override;
   void multiply_by_difference(Register target, Register left, Register right) override;
+  Footprint footprint() override;
+  int resize(int registers) override;
   Health check() override;
 
   /// Sets every register to 0, and forgets what the checks saw.
@@ -64,6 +66,7 @@ class GpuEngine final : public Engine {
   Buffers allocate_register();
   const Buffers& at(Register name) const { return registers_.at(static_cast<std::size_t>(name)); }
   const Buffers& spare_copy(Register source);
+  void build_factoring_kernels();
 
   [[nodiscard]] kernel::Launch column_launch(const LazyKernel& kernel, const Buffers& data,
                                              std::uint32_t kept,
@@ -105,6 +108,7 @@ class GpuEngine final : public Engine {
   std::map<std::pair<Register, Ending>, Squaring> squarings_;
   Pacer pacer_;
   bool transfer_damaged_ = false;
+  bool factoring_built_ = false;
   /// What the device's shift must be once the queue is done. Every carry step doubles it, so a step
   /// that a driver drops or repeats, which leaves no round-off, shows here.
   std::uint32_t shift_ = 0;
