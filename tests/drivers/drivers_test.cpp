@@ -241,6 +241,16 @@ TEST(Tuner, ResumesAndGetsPastACandidateThatKillsIt) {
   }
 }
 
+TEST(Tuner, TimesNoCandidateWithAWrongResidue) {
+  FaultyGpu gpu;
+  const Plan plan = parse_plan("fp64 columns=3x4x4,w2,t8 rows=2x3x4,t8").value();
+  EXPECT_GT(make_test_bed(gpu, kP)->time(plan), 0);
+  gpu.misleads = named("square");
+  const auto bed = make_test_bed(gpu, kP);
+  EXPECT_THROW(bed->time(plan), CandidateFailed);
+  EXPECT_THROW(bed->time(plan), CandidateFailed);
+}
+
 // For a device that checks every access, or a weak one.
 TEST(PlainPlans, WorkAtOnce) {
   Ladder ladder{kernel::test_device(), {[](const std::string& line) { ADD_FAILURE() << line; }}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -30,6 +31,8 @@ class FaultyGpu final : public ForwardingDevice {
   kernel::Features offered;
   Match rejects = [](const Kernel&) { return false; };
   Match spoils = rejects;
+  /// Their launches get 0 for a scalar 1: a wrong value that no running check sees.
+  Match misleads = rejects;
   Match ruins_device = rejects;
   std::uint32_t kernel_items = 1024;
   bool lost = false;
@@ -54,22 +57,32 @@ class FaultyGpu final : public ForwardingDevice {
     }
     lost = lost || ruins_device(code);
     auto program = pool().build(code);
-    spoiled_[program.get()] = spoils(code);
+    faults_[program.get()] = {spoils(code), misleads(code)};
     return program;
   }
   void launch(const kernel::Launch& one) override {
-    if (!spoiled_.at(one.program)) {
-      ForwardingDevice::launch(one);
+    const Faults faults = faults_.at(one.program);
+    kernel::Launch changed = one;
+    if (faults.misled) {
+      std::ranges::replace(changed.arguments, kernel::Argument{1U}, kernel::Argument{0U});
+    }
+    if (!faults.spoiled) {
+      ForwardingDevice::launch(changed);
     }
   }
 
  private:
+  struct Faults {
+    bool spoiled;
+    bool misled;
+  };
+
   void around(Call /*kind*/, const std::function<void()>& call) override {
     lost ? throw kernel::DeviceError{"The device is gone."} : call();
   }
 
   std::mutex mutex_;
-  std::map<const kernel::Program*, bool> spoiled_;
+  std::map<const kernel::Program*, Faults> faults_;
 };
 
 }  // namespace lehmer::gpu

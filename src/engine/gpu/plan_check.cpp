@@ -85,10 +85,13 @@ MemoryNeed memory_need(const Blueprint& blueprint, int registers) {
   return need;
 }
 
-void build_squarings(std::span<const SharedBlueprint> blueprints) {
+void build_squarings(std::span<const SharedBlueprint> blueprints, bool readable) {
   std::vector<const LazyKernel*> kernels;
   for (const SharedBlueprint& blueprint : blueprints) {
     std::ranges::copy(blueprint->hot_kernels(), std::back_inserter(kernels));
+    if (readable) {
+      kernels.push_back(&blueprint->read);
+    }
   }
   build_in_parallel(kernels, build_threads());
 }

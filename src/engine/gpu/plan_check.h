@@ -26,8 +26,9 @@ struct MemoryNeed {
 /// The most that an engine with this many registers allocates.
 MemoryNeed memory_need(const Blueprint& blueprint, int registers);
 
-/// Builds the kernels of a squaring for several plans at once. Failures show when they are used.
-void build_squarings(std::span<const SharedBlueprint> blueprints);
+/// Builds the kernels of a squaring for several plans at once, and with `readable` the one that
+/// reads its result. Failures show when they are used.
+void build_squarings(std::span<const SharedBlueprint> blueprints, bool readable = false);
 
 /// An engine that can only be timed. Throws as `checked_engine` does.
 std::unique_ptr<GpuEngine> timing_engine(kernel::Device& device, const SharedBlueprint& blueprint);

@@ -23,8 +23,10 @@ class TestBed {
 
   /// Says that these will be timed next, so that they can be built together.
   virtual void prepare(std::span<const Plan> plans) = 0;
-  /// Seconds for a squaring, from one short trial. These two throw CandidateFailed.
+  /// Seconds for a squaring, from one short trial of a plan whose squarings give GMP's residue.
+  /// These two throw CandidateFailed.
   virtual double time(const Plan& plan) = 0;
+  /// Checks all its kernels, as before a test.
   virtual void check_against_gmp(const Plan& plan) = 0;
 };
 
