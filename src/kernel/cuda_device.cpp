@@ -239,12 +239,16 @@ class CudaDevice final : public DriverDevice {
   }
 
   void await(Event* event) const {
+    // Times come from the device, so few looks will do.
+    constexpr int kPrecision = 4;
     enter();
-    sleep_until([event] {
-      const int status = api().event_query(event);
-      check(status == kNotReady ? 0 : status, "Work on the device");
-      return status != kNotReady;
-    });
+    sleep_until(
+        [event] {
+          const int status = api().event_query(event);
+          check(status == kNotReady ? 0 : status, "Work on the device");
+          return status != kNotReady;
+        },
+        kPrecision);
   }
 
   /// Waits out the queue, from any thread, before something that it may use is destroyed.

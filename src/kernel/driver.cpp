@@ -45,12 +45,13 @@ void require(const ir::Kernel& kernel, const std::string& source, std::uint64_t 
 
 }  // namespace
 
-void sleep_until(const std::function<bool()>& done) {
+void sleep_until(const std::function<bool()>& done, int precision) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
   while (!done()) {
-    std::this_thread::sleep_for(std::clamp<Clock::duration>(
-        (Clock::now() - start) / 32, std::chrono::microseconds{20}, std::chrono::milliseconds{1}));
+    std::this_thread::sleep_for(std::clamp<Clock::duration>((Clock::now() - start) / precision,
+                                                            std::chrono::microseconds{20},
+                                                            std::chrono::milliseconds{1}));
   }
 }
 

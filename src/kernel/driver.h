@@ -18,8 +18,8 @@ template <class T>
 using Owned = std::unique_ptr<T, std::function<void(T*)>>;
 
 /// Sleeps until `done`, since NVIDIA's drivers spin in every call that blocks. It returns late by
-/// about a thirtieth of the wait, and by a millisecond at most.
-void sleep_until(const std::function<bool()>& done);
+/// about the wait over `precision`, and by a millisecond at most.
+void sleep_until(const std::function<bool()>& done, int precision);
 
 /// Reads the report of NVIDIA's assembler in a build log; zeros for any other log.
 Usage usage_in_log(std::string_view log);

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <deque>
 #include <map>
+#include <thread>
 #include <utility>
 
 #include "driver.h"
@@ -68,6 +69,7 @@ struct ClBatch final : Batch {
 
 struct Milestone {
   Held<cl_event> event;
+  std::uint64_t commands;  ///< How many were queued before it.
   std::optional<Clock::time_point> passed{};
 };
 
@@ -196,7 +198,8 @@ class ClDevice final : public DriverDevice {
     cl_event event = nullptr;
     call(api().mark, queue_.get(), 0U, nullptr, &event);
     auto marker = std::make_unique<ClMarker>();
-    marker->milestone = std::make_shared<Milestone>(Milestone{{event, api().event_release}});
+    marker->milestone =
+        std::make_shared<Milestone>(Milestone{{event, api().event_release}, commands_});
     pending_.push_back(marker->milestone);
     call(api().flush, queue_.get());
     note_progress();
@@ -204,14 +207,18 @@ class ClDevice final : public DriverDevice {
   }
 
   void wait(const Marker& marker) override {
+    // A marker's time is when the host sees it passed.
+    constexpr int kPrecision = 32;
     const Milestone& milestone = *own<ClMarker>(&marker).milestone;
-    sleep_until([&] {
-      note_progress();
-      if (!milestone.passed && pending_.empty()) {
-        throw Misuse{"A marker belongs to another device."};
-      }
-      return milestone.passed.has_value();
-    });
+    sleep_until(
+        [&] {
+          note_progress();
+          if (!milestone.passed && pending_.empty()) {
+            throw Misuse{"A marker belongs to another device."};
+          }
+          return milestone.passed.has_value();
+        },
+        kPrecision);
   }
 
   double seconds_between(const Marker& earlier, const Marker& later) override {
@@ -241,15 +248,31 @@ class ClDevice final : public DriverDevice {
 
   template <class Signature, class... Arguments>
   void queue(const Entry<Signature>& function, Arguments... arguments) {
+    constexpr unsigned kCommandsPerLook = 8;
     call(function, queue_.get(), arguments..., 0U, nullptr, nullptr);
+    if (++commands_ % kCommandsPerLook == 0) {
+      note_progress();
+    }
+    if (is_nvidia_) {
+      keep_room_in_queue();
+    }
+  }
+
+  /// NVIDIA's queue holds about 1024 commands, and a call that finds it full spins.
+  void keep_room_in_queue() {
+    constexpr unsigned kCommandsPerMark = 128;
+    constexpr unsigned kMostCommands = 896;
+    if (commands_ % kCommandsPerMark == 0) {
+      mark();
+    }
+    while (commands_ - passed_commands_ >= kMostCommands) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+      note_progress();
+    }
   }
 
   void run(const Step& step) {
-    constexpr unsigned kLaunchesPerLook = 8;
     queue(api().launch, step.kernel, 3U, nullptr, step.items.data(), step.group_size.data());
-    if (++launches_ % kLaunchesPerLook == 0) {
-      note_progress();
-    }
   }
 
   /// Gives the markers that the device has passed their time. A profiling queue would give the
@@ -263,6 +286,7 @@ class ClDevice final : public DriverDevice {
       }
       check(status, "Work on the device");
       pending_.front()->passed = Clock::now();
+      passed_commands_ = pending_.front()->commands;
       pending_.pop_front();
     }
   }
@@ -369,7 +393,8 @@ class ClDevice final : public DriverDevice {
   Held<cl_context> context_;
   Held<cl_command_queue> queue_;
   std::deque<std::shared_ptr<Milestone>> pending_;
-  unsigned launches_ = 0;
+  std::uint64_t commands_ = 0;
+  std::uint64_t passed_commands_ = 0;
   mutable std::mutex building_;
 };
 
