@@ -73,6 +73,12 @@ TEST_F(Fallback, NoKernelEscapesTheCheckAgainstGmp) {
   EXPECT_NE(report().find("carry_kernel"), std::string::npos);
 }
 
+TEST_F(Fallback, ARememberedPlanIsCheckedAgain) {
+  EXPECT_TRUE(start().fused);
+  gpu.spoils = named("carry");
+  EXPECT_FALSE(start().fused);
+}
+
 TEST_F(Fallback, MovesToAnotherTypeUnlessOneIsNamed) {
   gpu.rejects = [](const Kernel& code) { return code.uses(kernel::ir::Type::kF64); };
   const Plan plan = start();

@@ -9,7 +9,8 @@ import unittest
 
 from program_test import LEHMER, Case, ll_value, res64
 
-slow = unittest.skipUnless(os.environ.get("LEHMER_SLOW_TESTS"), "Set LEHMER_SLOW_TESTS=1.")
+SLOW = os.environ.get("LEHMER_SLOW_TESTS")
+slow = unittest.skipUnless(SLOW, "Set LEHMER_SLOW_TESTS=1.")
 FULL = "cl_khr_fp64 cl_khr_int64_base_atomics"
 MIB = 2**20
 P = 44497
@@ -25,12 +26,12 @@ RX_560 = profile("RX 560", "2.0", FULL, 256, 32, 1525)
 RX_9060 = profile("RX 9060 XT", "2.0", FULL, 256, 64, 6900)
 CLOVER = profile("RX 560 on Clover", "1.1", FULL, 256, 32, 1024)
 WEAKEST = profile("Weakest", "1.2", "", 256, 32, 256)
-OTHERS = [RX_9060, WEAKEST,
+RTX_2080 = profile("RTX 2080 Ti", "3.0", FULL, 1024, 48, 2754)
+OTHERS = [RX_9060, WEAKEST, RTX_2080,
           profile("Radeon VII", "2.0", FULL, 256, 64, 13916),
           profile("Arc A770", "3.0", "cl_khr_int64_base_atomics", 1024, 64, 4096),
           profile("Apple M1", "1.2", "", 256, 32, 3072),
-          profile("rusticl", "3.0", "", 1024, 32, 1024),
-          profile("RTX 2080 Ti", "3.0", FULL, 1024, 48, 2754)]
+          profile("rusticl", "3.0", "", 1024, 32, 1024)]
 
 
 class Driver(Case):
@@ -103,16 +104,57 @@ class Faults(Driver):
         self.assertRegex(output.splitlines()[-1], "No transform works.*Update its driver")
 
     def test_the_weakest_profile_needs_no_options(self):
-        self.assertNotIn("Passing over", self.run_ll(WEAKEST, more=""))
+        self.command = [LEHMER]
+        self.write("worktodo-0.txt", f"Test={P},70,1\n")
+        output = self.lehmer("-iters 100", **self.posing(WEAKEST))
+        self.assertRegex(output, f"(?s)device opencl:0.* 100 {res64(ll_value(P, 100))}")
+        self.assertNotIn("Passing over", output)
 
-    @slow
     def test_a_wait_for_a_group_that_has_not_started_ends(self):
         self.assertRegex(self.run_ll(REVERSE=1), "Passing over fp64 with fused carries")
 
-    @slow
-    def test_a_refused_launch_leads_to_a_smaller_plan(self):
-        output = self.lehmer("-ll 756839 -iters 30 -fft fp64", **self.posing(LAUNCH_ITEMS=32))
-        self.assertRegex(output, f"(?s)size is refused.* 30 {res64(ll_value(756839, 30))}")
+    def test_a_limit_below_the_devices_leads_to_a_smaller_plan(self):
+        for limit, reason in ("KERNEL_ITEMS", "gives 32"), ("LAUNCH_ITEMS", "size is refused"):
+            self.setUp()
+            self.assertIn(reason, self.run_ll(**{limit: 32}))
+
+
+class Nvidia(Driver):
+    """cuda_stub.cpp is the CUDA route to the card that the layer shows through OpenCL."""
+
+    def posing(self, device=RX_560, **faults):
+        stub = {f"STUB_{key}": str(value) for key, value in faults.items()}
+        environment = super().posing({**RTX_2080, "NAME": "NVIDIA stub"})
+        return {**environment, **stub,
+                "LD_PRELOAD": f"{environment['LD_PRELOAD']}:{os.environ['LEHMER_CUDA_STUB']}"}
+
+    def test_a_card_whose_cuda_fails_is_reached_through_opencl(self):
+        for fault, reason in (({"ABSENT": "libcuda"}, "libcuda.so.1"),
+                              ({"FAILS": "cuInit"}, "cuInit failed"),
+                              ({"DRIVER": 11040}, "CUDA 11.8 is needed"),
+                              ({"ABSENT": "nvrtc"}, "toolkit, is not installed"),
+                              ({"NVRTC": 13}, "NVRTC 13.0 is newer than the driver"),
+                              ({"CHIP": 52}, "cannot compile for sm_75"),
+                              ({"FAILS": "nvrtcCompileProgram"}, "did not build"),
+                              ({"FAILS": "cuModuleLoadData"}, "cuModuleLoadData failed"),
+                              ({}, "disagrees with GMP")):
+            with self.subTest(reason):
+                self.assertRegex(self.run_ll(**fault),
+                                 rf"Using (OpenCL|opencl:0).*{reason}.*\n.*device opencl:0")
+
+    def test_every_start_generates_the_same_text(self):
+        self.command = [LEHMER, "-d", "cuda:0"]
+        texts = set()
+        for _ in range(100 if SLOW else 10):
+            self.setUp()
+            self.run_ll(more="-fft fp32+m61 -dump kernels", status=3, FAILS="cuModuleLoadData")
+            texts.add(frozenset(path.read_bytes() for path in (self.root / "kernels").iterdir()))
+        self.assertEqual(len(texts), 1)
+        self.assertGreater(len(texts.pop()), 10)
+
+    def test_a_named_route_is_not_replaced(self):
+        self.command = [LEHMER, "-d", "cuda:0"]
+        self.assertRegex(self.run_ll(status=3, NVRTC=13), r"^.*newer than the driver.*\n$")
 
 
 class Commands(Driver):
@@ -169,7 +211,8 @@ class FieldReports(Driver):
         return output
 
     def first_iterations(self, device):
-        output = self.finish("-ll 84239371 -iters 100", **self.posing(device))
+        self.write("worktodo-0.txt", "DoubleCheck=84239371,76,1\n")
+        output = self.finish("-iters 100", **self.posing(device))
         self.assertIn(" 100 9fb013b6234f05d5 ", output)  # As Prime95's gwnum has it.
         self.assertLess(len(output), 2000)
 

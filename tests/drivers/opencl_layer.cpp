@@ -6,8 +6,10 @@
 //   REJECT, CRASH, SPOIL        A source with this text does not build, aborts, or does nothing.
 //   REJECT_EVERY, SPOIL_ONLY    Only each nth such source, or only the nth.
 //   REVERSE                     Groups run from last to first.
-//   LAUNCH_ITEMS                Larger groups are refused at their launch.
+//   KERNEL_ITEMS, LAUNCH_ITEMS  The limit that each kernel reports, and one that shows at launch.
 //   LOSE_AT, STALL_AT           That launch ruins the context, or never returns.
+//
+// It always refuses the options for OpenCL C above 1.2 and for inexact arithmetic.
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -176,6 +178,11 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint /*count*/, cons
 
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
                       const char* options, void (*notify)(cl_program, void*), void* data) {
+  for (const char* const refused : {"CL2", "CL3", "relaxed-math", "unsafe-math", "mad-enable"}) {
+    if (std::strstr(options, refused) != nullptr) {
+      return CL_INVALID_BUILD_OPTIONS;
+    }
+  }
   return is_rejected(program)
              ? CL_BUILD_PROGRAM_FAILURE
              : REAL(clBuildProgram)(program, count, devices, options, notify, data);
@@ -187,6 +194,15 @@ cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program
   return is_rejected(program)
              ? answer(log.c_str(), log.size() + 1, room, value, used)
              : REAL(clGetProgramBuildInfo)(program, device, which, room, value, used);
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info which, std::size_t room, void* value,
+                                std::size_t* used) {
+  const std::size_t most = number("LAYER_KERNEL_ITEMS");
+  return which == CL_KERNEL_WORK_GROUP_SIZE && most != 0
+             ? answer(&most, sizeof most, room, value, used)
+             : REAL(clGetKernelWorkGroupInfo)(kernel, device, which, room, value, used);
 }
 
 // It gives no binaries, so that every source passes through the function above.
