@@ -103,6 +103,15 @@ class Faults(Driver):
         output = self.run_ll(more="", status=3, REJECT="kernel")
         self.assertRegex(output.splitlines()[-1], "No transform works.*Update its driver")
 
+    def test_a_move_to_the_cpu_is_announced_and_never_made_in_a_boinc_gpu_task(self):
+        self.command = [LEHMER]
+        broken = {**RX_560, "NAME": "AMD RX 560", "REJECT": "kernel"}
+        self.assertRegex(self.run_ll(broken), r"Using cpu instead. No transform works.*\n.*device cpu")
+        self.setUp()
+        self.write("init_data.xml", "<app_init_data>\n<gpu_type>ATI</gpu_type>\n"
+                   "<gpu_opencl_dev_index>0</gpu_opencl_dev_index>\n</app_init_data>\n")
+        self.assertIn("No transform works", self.run_ll(broken, status=3))
+
     def test_the_weakest_profile_needs_no_options(self):
         self.command = [LEHMER]
         self.write("worktodo-0.txt", f"Test={P},70,1\n")
