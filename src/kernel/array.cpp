@@ -86,6 +86,12 @@ void RawArray::store(std::span<const Operand> lanes, const Index& index,
   tracer_->record(std::move(instruction));
 }
 
+void RawArray::prefetch(ir::Type type, const Index& index) const {
+  if (hinted(kNarrowestHinted)) {
+    tracer_->record(access(Op::kPrefetch, type, 1, index));
+  }
+}
+
 Operand RawArray::atomic(Op op, const Index& index, const Operand& value) const {
   if (place_.space == ir::Space::kPrivate) {
     throw Misuse{"Atomic operations work on global and local arrays only."};

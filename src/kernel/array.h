@@ -43,6 +43,7 @@ class RawArray {
   [[nodiscard]] std::vector<Operand> load(ir::Type type, unsigned lanes, const Index& index,
                                           const Caching& caching) const;
   void store(std::span<const Operand> lanes, const Index& index, const Caching& caching) const;
+  void prefetch(ir::Type type, const Index& index) const;
   [[nodiscard]] Operand atomic(ir::Op op, const Index& index, const Operand& value) const;
 
  private:
@@ -76,6 +77,9 @@ class In {
                            [](const Operand& lane) { return Value<T>{lane}; });
     return values;
   }
+
+  /// With Feature::kCacheHints, asks the last-level cache for the bytes around an element.
+  void prefetch(const Index& index) const { raw_.prefetch(kTypeOf<T>, index); }
 
   [[nodiscard]] const RawArray& raw() const { return raw_; }
 

@@ -111,6 +111,7 @@ enum class Op : std::uint8_t {
   kStore,          ///< index, lanes...
   kStoreCoherent,  ///< index, lanes...
   kStoreHinted,    ///< index, lanes..., policy
+  kPrefetch,       ///< index
   kAtomicAdd,      ///< index, value; gives the old value
   kAtomicMax,
   kAtomicOr,

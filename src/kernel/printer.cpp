@@ -209,6 +209,7 @@ class Printer {
         fmt::runtime(pattern_for(instruction)), operand(0), operand(1), operand(2),
         fmt::arg("result", result), fmt::arg("type", type_name(instruction.type)),
         fmt::arg("bits", type_name(ir::size_of(instruction.type) == 8 ? Type::kU64 : Type::kU32)),
+        fmt::arg("half", instruction.type == Type::kI64 ? "s32" : "u32"),
         fmt::arg("space", space_name(instruction.place.space)),
         fmt::arg("function",
                  is_call ? name_of(static_cast<ir::Function>(instruction.immediate)) : ""),
@@ -225,7 +226,7 @@ class Printer {
       names_.push_back(literal(instruction.type, instruction.immediate));
       return;
     }
-    const bool has_result = instruction.type != Type::kVoid && !is_store(op);
+    const bool has_result = instruction.type != Type::kVoid && !is_store(op) && op != Op::kPrefetch;
     const std::string result = has_result ? fmt::format("v{}", values_++) : "";
     const std::string text = spell(instruction, result);
     const std::string type = type_name(instruction.type, instruction.lanes);

@@ -58,6 +58,7 @@ Word subgroups_word(Word position) {
 void cache_hints(const Frame& frame) {
   const Caching hinted{.keep = frame.group.index() < kGroups / 2};
   const Caching coherent{.coherent = true};
+  frame.input.prefetch(frame.vector * kLanes);
   frame.output.store(frame.vector, frame.input.load<kLanes>(frame.vector, hinted), hinted);
   auto words = frame.output.load<kLanes>(frame.vector, coherent);
   std::ranges::reverse(words);
@@ -71,6 +72,8 @@ void bit_fields(const Frame& frame) {
   for (U32& word : words) {
     word = convert<Word>(sign_extend(convert<std::int32_t>(word), frame.vector % 32U + 1U));
     word = high_half(multiply_add_wide(frame.group.pin(word), word, join(word, word)));
+    const I32 number = convert<std::int32_t>(word);
+    word = word ^ high_half(convert<std::uint64_t>(multiply_add_wide(number, ~number, I64{1})));
   }
   frame.output.store(frame.vector, words);
 }
@@ -79,7 +82,8 @@ Word bit_fields_word(Word position) {
   const Word spare = 31 - position / kLanes % 32;
   const std::uint64_t word =
       static_cast<Word>(static_cast<std::int32_t>(input_word(position) << spare) >> spare);
-  return static_cast<Word>((word * word + (word << 32U | word)) >> 32U);
+  const auto number = static_cast<std::int32_t>((word * word + (word << 32U | word)) >> 32U);
+  return static_cast<Word>(number ^ (std::int64_t{number} * ~number + 1) >> 32U);
 }
 
 /// The input with the vectors of each group in reverse order.

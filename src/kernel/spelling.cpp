@@ -94,8 +94,8 @@ constexpr std::array kRows{
         R"(asm("szext.clamp.s32 %0, %1, %2;" : "=r"({result}) : "r"({0}), "r"({1}));)"},
     // ptxas makes one instruction of this pair, but would split a chain of mad.wide into sums.
     Row{Op::kMultiplyAddWide,
-        R"(asm("{{.reg .u32 l, h; mov.b64 {{l, h}}, %3; mad.lo.cc.u32 l, %1, %2, l; )"
-        R"(madc.hi.u32 h, %1, %2, h; mov.b64 %0, {{l, h}};}}" : )"
+        R"(asm("{{.reg .b32 l, h; mov.b64 {{l, h}}, %3; mad.lo.cc.{half} l, %1, %2, l; )"
+        R"(madc.hi.{half} h, %1, %2, h; mov.b64 %0, {{l, h}};}}" : )"
         R"("=l"({result}) : "r"({0}), "r"({1}), "l"({2}));)"},
     Row{Op::kEqual, "{0} == {1}"},
     Row{Op::kNotEqual, "{0} != {1}"},
@@ -120,6 +120,7 @@ constexpr std::array kRows{
     Row{Op::kLoadCoherent, "*{pointer}"},
     Row{Op::kStore, "*{pointer} = {vector};"},
     Row{Op::kStoreCoherent, "*{pointer} = {vector};"},
+    Row{Op::kPrefetch, R"(asm volatile("prefetch.global.L2 [%0];" :: "l"({pointer}));)"},
     Row{Op::kAtomicAdd, "atomic_add({pointer}, {1})", "atomicAdd({pointer}, {1})"},
     Row{Op::kAtomicMax, "atomic_max({pointer}, {1})", "atomicMax({pointer}, {1})"},
     Row{Op::kAtomicOr, "atomic_or({pointer}, {1})", "atomicOr({pointer}, {1})"},

@@ -3,6 +3,20 @@
 #include <utility>
 
 namespace lehmer::kernel {
+namespace {
+
+/// The sum wraps round, whether it is signed or not.
+template <class Narrow, class Wide>
+Value<Wide> wide_product(const Value<Narrow>& a, const Value<Narrow>& b, const Value<Wide>& c) {
+  if (!a.is_literal() && a.operand().tracer->has(Feature::kBitFields)) {
+    return Value<Wide>{
+        record(ir::Op::kMultiplyAddWide, kTypeOf<Wide>, {a.operand(), b.operand(), c.operand()})};
+  }
+  const Value<Wide> product = convert<Wide>(a) * convert<Wide>(b);
+  return convert<Wide>(convert<std::uint64_t>(product) + convert<std::uint64_t>(c));
+}
+
+}  // namespace
 
 ir::Id Operand::id_in(Tracer& target) const {
   if (tracer == nullptr) {
@@ -42,13 +56,8 @@ U64 multiply_high(const U64& a, const U64& b) {
   return U64::apply(ir::Op::kMultiplyHigh, fold, a, b);
 }
 
-U64 multiply_add_wide(const U32& a, const U32& b, const U64& c) {
-  if (!a.is_literal() && a.operand().tracer->has(Feature::kBitFields)) {
-    return U64{
-        record(ir::Op::kMultiplyAddWide, ir::Type::kU64, {a.operand(), b.operand(), c.operand()})};
-  }
-  return convert<std::uint64_t>(a) * convert<std::uint64_t>(b) + c;
-}
+U64 multiply_add_wide(const U32& a, const U32& b, const U64& c) { return wide_product(a, b, c); }
+I64 multiply_add_wide(const I32& a, const I32& b, const I64& c) { return wide_product(a, b, c); }
 
 I32 sign_extend(const I32& value, const U32& bits) {
   if (!bits.is_literal() && bits.operand().tracer->has(Feature::kBitFields)) {

@@ -245,6 +245,7 @@ U64 multiply_high(const U64& a, const U64& b);
 
 /// a b + c, with the whole 64-bit product.
 U64 multiply_add_wide(const U32& a, const U32& b, const U64& c);
+I64 multiply_add_wide(const I32& a, const I32& b, const I64& c);
 
 /// The low `bits` bits of `value` as a signed number; `bits` lies in [1, 32].
 I32 sign_extend(const I32& value, const U32& bits);

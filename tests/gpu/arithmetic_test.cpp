@@ -57,6 +57,27 @@ TEST(Modular, StaysWithinItsBoundsAndExact) {
   expect_random_expressions_exact<61>();
 }
 
+TEST(Modular, PreparedProductsAreExactAtTheEndsOfTheirLimbs) {
+  using Number = Modular<61>;
+  using Exact = Number::Exact;
+  std::mt19937_64 random{1};
+  // Halves of either sign, as large as they get.
+  const auto extreme = [&] {
+    const Exact size{(std::uint64_t{1} << 60U) - (1U << 30U) * (1 + random() % 2 * 2) +
+                     random() % 3 - 1};
+    return random() % 4 == 0 ? Exact{random()} : random() % 2 == 0 ? size : -size;
+  };
+  for (int trial = 0; trial < 3000; ++trial) {
+    const Exact d = extreme();
+    const arith::Complex<Exact> constant{extreme() + (trial % 2 == 0 ? d : -d), d};
+    const auto [x, y, z] = Number::prepare(constant);
+    const Number::Complex a{awkward_value<61>(random), awkward_value<61>(random)};
+    const Number::Complex product = Number::times_prepared(a, {x, y, z});
+    ASSERT_EQ((arith::Complex{residue_of(product.re), residue_of(product.im)}),
+              (arith::Complex{residue_of(a.re), residue_of(a.im)} * constant));
+  }
+}
+
 TEST(Modular, RefusesBoundsThatFitNoWord) {
   EXPECT_THROW((Modular<61>{0U, -1, Modular<61>::kLargestWord}), kernel::Misuse);
 }

@@ -35,17 +35,20 @@ TEST_P(Schedule, MatchesGmp) {
 
 INSTANTIATE_TEST_SUITE_P(
     Plans, Schedule,
-    testing::Values(Shape{"fp64 columns=4x3,w2,t6 rows=2x4,t6", 20.7},
-                    Shape{"fp64 columns=4x4x5,w4,t40,compact rows=3x2x4,t32 fused kept=1", 19.3},
-                    Shape{"fp64 columns=2x4x7,w2,t56 rows=4x2x2,t8 fused interleaved=2", 9.1},
-                    Shape{"fp64 columns=3x2,w4,t8 middle=2x3,w4,t8 rows=6x2,t4 fused", 18.5},
-                    Shape{"m61 columns=7x2,w2,t4 rows=2x4,t6 tabled", 27.1},
-                    Shape{"m31+m61 columns=2x3x2,w2,t6 rows=2x2x2,t2 fused tabled", 42.5},
-                    Shape{"m31+m61 columns=2x2,w2,t4 rows=2x2,t4 tabled", 17},
-                    Shape{"fp32+m61 columns=2x5,w2,t10 rows=2x4,t8 fused tabled", 36.9},
-                    Shape{"fp32+m31+m61 columns=2x2,w2,t4 middle=3x2,w2,t4 rows=2x2,t4 tabled",
-                          52.7},
-                    Shape{"fp64+m31 columns=2x8,w2,t16 rows=11x2,t4 fused", 32.3}));
+    testing::Values(
+        Shape{"fp64 columns=4x3,w2,t6 rows=2x4,t6", 20.7},
+        Shape{"fp64 columns=4x4x5,w4,t40,compact rows=3x2x4,t32 fused kept=1", 19.3},
+        Shape{"fp64 columns=2x4x7,w2,t56 rows=4x2x2,t8 fused interleaved=2", 9.1},
+        Shape{"fp64 columns=3x2,w4,t8 middle=2x3,w4,t8 rows=6x2,t4 fused", 18.5},
+        Shape{"fp64 columns=2x3x4,w2,t8,coprime rows=9x4x3,t8,coprime fused prefetch=2", 19},
+        Shape{"fp64 columns=16x2,w2,t4 rows=10x12x2,t32 fused interleaved=1 prefetch=1", 19},
+        Shape{"m61 columns=3x4x5,w2,t8,compact,coprime rows=4x3x2x7,t16,coprime tabled", 24.9},
+        Shape{"m61 columns=7x2,w2,t4 rows=2x4,t6 tabled", 27.1},
+        Shape{"m31+m61 columns=2x3x2,w2,t6 rows=2x2x2,t2 fused tabled", 42.5},
+        Shape{"m31+m61 columns=2x2,w2,t4 rows=2x2,t4 tabled", 17},
+        Shape{"fp32+m61 columns=2x5,w2,t10 rows=2x4,t8 fused tabled", 36.9},
+        Shape{"fp32+m31+m61 columns=2x2,w2,t4 middle=2x3x2,w2,t4,coprime rows=2x2,t4 tabled", 52.5},
+        Shape{"fp64+m31 columns=2x8,w2,t16 rows=11x2,t4 fused", 32.3}));
 
 }  // namespace
 }  // namespace lehmer::gpu

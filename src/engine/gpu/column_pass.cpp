@@ -69,9 +69,9 @@ class ColumnKernel {
         briefing_{status_.briefing()} {
     const GlobalMap map = [this, layout = DataLayout{plan()}](const Butterfly& butterfly,
                                                               std::uint32_t j) {
-      const std::uint32_t step = tiles_.front().layout().frequency_step();
+      const std::uint32_t step = tiles_.front().layout().output_step();
       return GlobalAccess{
-          layout.in_column(first_column_ + butterfly.line, butterfly.frequency, j * step),
+          layout.in_column(first_column_ + butterfly.line, butterfly.output, j * step),
           (plan().middle ? first_column_ % plan().rows.length() : first_column_) < kept_columns_};
     };
     tiles_.reserve(data_.size());
@@ -106,6 +106,7 @@ class ColumnKernel {
         group_->when(task_ != 0U, [this] {
           guard_first_tile();
           std::ranges::for_each(rounds_, [this](Round& round) { receive_edge(round); });
+          prefetch();
           forward();
         });
         break;
@@ -178,6 +179,20 @@ class ColumnKernel {
       });
       globals_[ring].finish_forward();
     }
+  }
+
+  /// Memory would idle while the groups of a wave compute, so it fetches the tiles of the next.
+  void prefetch() const {
+    const U32 tile = task_ + plan().prefetched_tile;
+    const DataLayout layout{plan()};
+    group_->when(plan().prefetched_tile != 0 ? tile < tile_count_ : Bool{false}, [&] {
+      group_->loop(group_->item(), layout.runs(), group_->size(), [&](const U32& run) {
+        for (std::size_t ring = 0; ring < data_.size(); ++ring) {
+          const std::uint32_t words = tiles_[ring].ring().element_bytes() / sizeof(std::uint32_t);
+          kernel::In<std::uint32_t>{data_[ring]}.prefetch(layout.run(run, tile * width_) * words);
+        }
+      });
+    });
   }
 
   void transfer_words(const Round& round,

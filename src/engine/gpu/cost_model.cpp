@@ -26,6 +26,7 @@ enum Term : std::uint8_t {
   kSpills,
   kSmallCache,  ///< Local memory leaves the unit little cache for reads in flight.
   kBarriers,
+  kSplitLines,  ///< Missed by a column pass whose partner rows cannot share cache lines.
   kLoadRounds,  ///< Further rounds of a row pass's first stage, which hold their loads in
                 ///< registers.
 };
@@ -33,11 +34,11 @@ enum Term : std::uint8_t {
 /// Microseconds for each unit of a term, by PassKind, fitted on an H100.
 constexpr std::array<CostTerms, 3> kWeights{{
     {1.88, 0.0001, 2.52, 0.151, 0.0196, 0.0337, 0.0199, 0.0272, 1.18, 2.84, 3.33, 0.365, 0.175,
-     0.0001},
+     0.005, 0.0001},
     {3.76, 0.0001, 2.52, 0.151, 0.0196, 0.0674, 0.0398, 0.0272, 1.18, 2.84, 3.33, 0.365, 0.175,
-     0.0001},
+     0.005, 0.0001},
     {1.29, 0.0001, 1.1, 0.185, 0.131, 0.0183, 0.0001, 0.0389, 0.0001, 0.0001, 2.28, 0.358, 0.19,
-     0.0771},
+     0.0001, 0.0771},
 }};
 
 /// Operations to read weights and to hand carries over, however few pairs an item holds.
@@ -83,9 +84,30 @@ constexpr auto kDftOperations = [] {
   return table;
 }();
 
-std::uint32_t twiddle_reads(std::uint32_t radix) {
-  const std::uint32_t high = (radix - 1) / 4;
-  return std::min(radix - 1, 2U) + high - (high >= 3 ? 1 : 0);
+/// What one butterfly's twiddles take in one direction, as Twiddles makes them.
+struct TwiddleWork {
+  double reads = 0;
+  double products = 0;
+};
+
+TwiddleWork twiddle_work(PassKind kind, const PassPlan& pass, std::size_t stage, bool tabled) {
+  const PassOrder order{pass};
+  const std::uint32_t radix = pass.radices[stage];
+  const bool twists = stage == 0 && kind != PassKind::kColumns;
+  if (!order.has_twiddles(stage)) {
+    return {};
+  }
+  if (tabled) {
+    const double count = twists                                  ? 2 * radix
+                         : stage == 1 && kind == PassKind::kRows ? radix
+                                                                 : radix - 1;
+    return {count, count};
+  }
+  const std::uint32_t highest = radix / 2;
+  const std::uint32_t reads = 1 + (highest + 1) / 3;
+  const double plain = radix - 1 + 0.8 * (highest - std::min(highest, reads));
+  return twists ? TwiddleWork{2.0 * reads + 1, plain + 1.75 * radix}
+                : TwiddleWork{1.0 * reads, plain};
 }
 
 void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCost& ring,
@@ -102,10 +124,7 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     const bool joined = kind == PassKind::kRows && stage == last;
     const std::uint32_t own = radix * (joined ? 2 : 1);
     const std::uint32_t rounds = divide_up(values / own, pass.items);
-    const std::uint32_t reads = stage == last ? 0 : tabled ? radix - 1 : twiddle_reads(radix);
-    const bool twists = stage == 0 && kind != PassKind::kColumns;
-    const std::uint32_t twiddles =
-        stage == last ? 0 : (2 * (radix - 1) - reads) * (twists ? 2 : 1) + (twists ? reads : 0);
+    const auto [reads, twiddles] = twiddle_work(kind, pass, stage, tabled);
     const double fused_work = joined ? 2.5 * own * ring.multiplication()
                               : stage == 0 && kind == PassKind::kColumns
                                   ? (12.0 * own + 2 * ring.product * own + kCarrySetUp) * ring.sum
@@ -114,7 +133,7 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
         2 * (ring.dft(radix) * own / radix + twiddles * ring.multiplication()) + fused_work;
     const double accesses =
         own * (stage == 0 || stage == last ? 2 : 4) * (layout ? layout->bank_load(stage) : 1) +
-        reads * (twists ? 4 : 2);
+        2 * reads;
     tile.arithmetic += operations * divide_up(values / own, kSubgroupSize);
     tile.local += accesses * element_registers * divide_up(values / own, kSubgroupSize);
     tile.serial += operations * rounds;
@@ -122,7 +141,7 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
 
     // The stage that reads global memory has all its rounds in flight at once.
     const bool loads = !tabled && stage == (kind == PassKind::kColumns ? last : 0);
-    const double live = element_registers * (own + std::min(reads, 6U) + (twists ? 2 : 0));
+    const double live = element_registers * (own + std::min(reads + 1, 7.0)) + 2 * ring.product;
     const double waiting = stage == 0 && kind == PassKind::kColumns ? held * own
                            : loads ? element_registers * own * (rounds - 1) * 0.8
                                    : 0;
@@ -233,6 +252,8 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
           ? 0
           : unit_values * static_cast<double>(work.rings.size()) / (pass.lines * pass.lines);
   terms[kMissedSegments] = terms[kSegments] * missed * work.memory;
+  terms[kSplitLines] =
+      kind == PassKind::kColumns && pass.coprime && !work.tabled() ? terms[kMissedBytes] : 0;
   const double excess = std::max(0.0, tile.registers - registers);
   terms[kSpills] = share * subgroups * excess * (1 + excess / 40) *
                    (1 + std::ranges::max(work.rings, {}, &RingCost::product).product / 2);

@@ -58,7 +58,7 @@ struct Workload {
 };
 
 /// A pass's time is a weighted sum of these terms; benchmarks/fit_cost_model.py finds the weights.
-using CostTerms = std::array<double, 14>;
+using CostTerms = std::array<double, 15>;
 
 struct PassCost {
   /// How many groups of the pass fit on a compute unit and have work to do; 0 if none fits.

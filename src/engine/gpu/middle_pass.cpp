@@ -1,7 +1,5 @@
 #include "engine/gpu/middle_pass.h"
 
-#include <numeric>
-
 #include "engine/gpu/global_tile.h"
 
 namespace lehmer::gpu {
@@ -9,7 +7,10 @@ namespace {
 
 Twist twist_of(const Plan& plan) {
   Twist twist{std::vector<std::uint32_t>(plan.columns.length()), plan.row_count()};
-  std::iota(twist.frequencies.begin(), twist.frequencies.end(), 0);
+  const PassOrder order{plan.columns};
+  for (std::uint32_t row = 0; row < twist.frequencies.size(); ++row) {
+    twist.frequencies[row] = order.frequency(row);
+  }
   return twist;
 }
 
@@ -38,8 +39,8 @@ TracedKernel MiddlePass::transform(Direction direction) const {
     const U32 column = group.index() % tiles * width;
     const GlobalMap map = [&](const Butterfly& butterfly, std::uint32_t j) {
       const bool is_first = butterfly.stage == 0;
-      const U32 position = is_first ? butterfly.low.value() : butterfly.frequency;
-      const std::uint32_t step = is_first ? layout.stride(0) : layout.frequency_step();
+      const U32 position = is_first ? butterfly.low.value() : butterfly.output;
+      const std::uint32_t step = is_first ? layout.stride(0) : layout.output_step();
       const U32 start = row * plan.column_count() + column + butterfly.line;
       return GlobalAccess{{start + position * row_length, j * step * row_length},
                           column < kept_columns};

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <type_traits>
 
 #include "arith/mersenne_field.h"
@@ -48,29 +48,8 @@ class Modular {
     }
   }
 
-  /// Tables hold a residue already split for the multipliers, one part in each half of the word.
-  static Word to_entry(Exact value) {
-    return static_cast<Word>((value.value() & kLowMask) | value.value() >> kLowBits << 32U);
-  }
-  static Modular from_entry(const Bits& entry) {
-    if constexpr (kQ == 31) {
-      return {entry, 0, kModulus};
-    } else {
-      Modular value{multiply_add_wide(high_half(entry), 1U << kLowBits, join(0U, low_half(entry))),
-                    0, kModulus};
-      value.is_entry_ = true;
-      value.entry_ = entry;
-      return value;
-    }
-  }
-
-  [[nodiscard]] Lane lane() const {
-    return {is_entry_ ? entry_.operand() : bits_.operand(), lowest_, highest_, is_entry_};
-  }
-  static Modular of(const Lane& lane) {
-    return lane.is_entry ? from_entry(Bits{lane.operand})
-                         : Modular{Bits{lane.operand}, lane.lowest, lane.highest};
-  }
+  [[nodiscard]] Lane lane() const { return {bits_.operand(), lowest_, highest_}; }
+  static Modular of(const Lane& lane) { return {Bits{lane.operand}, lane.lowest, lane.highest}; }
 
   [[nodiscard]] const Bits& bits() const { return bits_; }
   [[nodiscard]] Bound lowest() const { return lowest_; }
@@ -100,13 +79,13 @@ class Modular {
 
   /// The residue of least magnitude, in two's complement; at the very ends it may be a little out.
   [[nodiscard]] Bits balanced() const {
-    const Bits x = reduced().bits_;
-    return select(x > kModulus / 2, x - kModulus, x);
+    constexpr Word kHalf = kModulus / 2 + 1;
+    return (*this + Modular{Exact{kHalf}}).reduced().bits_ - kHalf;
   }
 
   /// Times 2^count, for a count of at most `largest`, which is below kQ.
   [[nodiscard]] Modular rotated(const U32& count, std::uint32_t largest) const {
-    const Modular x = kQ == 61 && largest <= kQ - 8 ? natural() : reduced();
+    const Modular x = kQ == 61 ? natural() : reduced();
     const Bits low = (x.bits_ << count) & kModulus;
     const Bits high = x.bits_ >> (U32{kQ} - count);
     if (x.highest_ <= kModulus) {
@@ -135,22 +114,22 @@ class Modular {
         }
       }
     }
-    return sum_of_products({{Factor{a}, Factor{b}}});
+    return sum_of_products({{left(a), right(b)}});
   }
 
   friend Modular fma(const Modular& a, const Modular& b, const Modular& c) { return a * b + c; }
   friend Modular dot(const Modular& a, const Modular& b, const Modular& c, const Modular& d) {
-    return sum_of_products({{Factor{a}, Factor{b}}, {Factor{c}, Factor{d}}});
+    return sum_of_products({{left(a), right(b)}, {left(c), right(d)}});
   }
 
   // Complex products prepare each factor once, and reduce once for each part.
   using Complex = arith::Complex<Modular>;
   friend Complex operator*(const Complex& a, const Complex& b) {
-    const Factor re{a.re};
-    const Factor im{a.im};
-    const Factor b_re{b.re};
-    return {sum_of_products({{re, b_re}, {im, Factor::minus(b.im)}}),
-            sum_of_products({{re, Factor{b.im}}, {im, b_re}})};
+    const Limbs re = left(a.re);
+    const Limbs im = left(a.im);
+    const Limbs b_re = right(b.re);
+    return {sum_of_products({{re, b_re}, {im, minus_right(b.im)}}),
+            sum_of_products({{re, right(b.im)}, {im, b_re}})};
   }
   friend Complex square(const Complex& a) {
     return {(a.re + a.im) * (a.re - a.im), (a.re + a.re) * a.im};
@@ -160,42 +139,85 @@ class Modular {
     return a * b + c;
   }
 
+  /// A constant c + i d as d, c - d and c + d, with which a product takes three real ones. Each is
+  /// low + high 2^31, with signed halves of at most 2^30 and 2^29 in size.
+  static std::array<Word, 3> prepare(const arith::Complex<Exact>& constant)
+    requires(kQ == 61)
+  {
+    const auto halves = [](Exact value) {
+      const auto number = static_cast<std::int64_t>(value.value()) -
+                          (value.value() > kModulus / 2 ? std::int64_t{kModulus} : 0);
+      const std::int64_t high = (number + (1 << (kRightBits - 1))) >> kRightBits;
+      return static_cast<std::uint32_t>(number - (high << kRightBits)) | static_cast<Word>(high)
+                                                                             << 32U;
+    };
+    return {halves(constant.im), halves(constant.re - constant.im),
+            halves(constant.re + constant.im)};
+  }
+
+  static Complex times_prepared(const Complex& a, const std::array<Bits, 3>& prepared)
+    requires(kQ == 61)
+  {
+    const auto add = [](const Sums& sums, const Limbs& limbs, const Bits& constant) {
+      const auto term = [](const U32& x, const U32& y, const U64& sum) {
+        using kernel::convert;
+        return convert<std::uint64_t>(multiply_add_wide(
+            convert<std::int32_t>(x), convert<std::int32_t>(y), convert<std::int64_t>(sum)));
+      };
+      const U32 low = low_half(constant);
+      const U32 high = high_half(constant);
+      return Sums{term(limbs.high, high, term(limbs.low, low, sums.outer)),
+                  term(limbs.low, high + high, term(limbs.high, low, sums.middle))};
+    };
+    // Two products move the outer sum by a little over 2 M either way, and the middle one by a
+    // little over 3 M. So neither leaves the range of a word.
+    constexpr Bound kHighestOuter = Bound{5} * kModulus + (Bound{1} << 35U);
+    const Limbs re = left(a.re);
+    const Limbs im = left(a.im);
+    const Sums shared =
+        add({3 * kModulus, 4 * kModulus}, {re.low - im.low, re.high - im.high}, prepared[0]);
+    return {joined(add(shared, re, prepared[1]), kHighestOuter),
+            joined(add(shared, im, prepared[2]), kHighestOuter)};
+  }
+
  private:
-  static constexpr std::uint32_t kLowBits = 31;
-  static constexpr std::uint32_t kLowMask = (1U << kLowBits) - 1;
-  static constexpr std::uint32_t kHighMask = kLowMask / 2;
+  /// A product's left factor is split here, and its right one there, so that the product of the two
+  /// high limbs has the weight 2^61 = 1.
+  static constexpr std::uint32_t kLeftBits = 30;
+  static constexpr std::uint32_t kRightBits = 31;
 
-  /// A residue as low + high 2^31, ready for 32-bit multipliers. With kQ = 31 there is no high
-  /// part.
-  struct Factor {
-    explicit Factor(const Modular& value) {
-      if constexpr (kQ == 31) {
-        low = value.reduced().bits_;
-      } else {
-        const Modular x = value.natural();
-        const bool is_loose = x.highest_ > kModulus;
-        low = value.is_entry_ ? low_half(value.entry_)
-                              : (low_half(x.bits_) & kLowMask) +
-                                    (is_loose ? high_half(x.bits_) >> (kQ - 32) : 0U);
-        high = value.is_entry_ ? high_half(value.entry_)
-                               : low_half(x.bits_ >> kLowBits) & (is_loose ? kHighMask : ~0U);
-      }
-    }
-
-    static Factor minus(const Modular& value) {
-      if (value.natural().highest_ > kModulus) {
-        return Factor{-value};
-      }
-      Factor factor{value};
-      factor.low = factor.low ^ kLowMask;
-      factor.high = factor.high ^ kHighMask;
-      return factor;
-    }
-
-    static constexpr Bound kLargestLow = kLowMask + (kReduced - kModulus);
+  /// A residue, ready for 32-bit multipliers. With kQ = 31 there is no high limb. The low one may
+  /// exceed its bits by 7.
+  struct Limbs {
     U32 low;
     U32 high;
   };
+  /// outer + middle 2^kLeftBits.
+  struct Sums {
+    U64 outer;
+    U64 middle;
+  };
+
+  static Limbs limbs_of(const Modular& value, std::uint32_t low_bits) {
+    if constexpr (kQ == 31) {
+      return {value.reduced().bits_, 0U};
+    } else {
+      const Modular x = value.natural();
+      const bool is_loose = x.highest_ > kModulus;
+      return {(low_half(x.bits_) & ((1U << low_bits) - 1)) +
+                  (is_loose ? high_half(x.bits_) >> (kQ - 32) : 0U),
+              low_half(x.bits_ >> low_bits) & (is_loose ? (1U << (kQ - low_bits)) - 1 : ~0U)};
+    }
+  }
+  static Limbs left(const Modular& value) { return limbs_of(value, kLeftBits); }
+  static Limbs right(const Modular& value) { return limbs_of(value, kRightBits); }
+  static Limbs minus_right(const Modular& value) {
+    if (value.natural().highest_ > kModulus) {
+      return right(-value);
+    }
+    const Limbs limbs = right(value);
+    return {limbs.low ^ ((1U << kRightBits) - 1), limbs.high ^ ((1U << kLeftBits) - 1)};
+  }
 
   static Bound offset(Bound lowest) {
     return lowest >= 0 ? 0 : (kModulus - 1 - lowest) / kModulus * kModulus;
@@ -214,33 +236,36 @@ class Modular {
     }
   }
 
-  static Modular sum_of_products(std::initializer_list<std::pair<Factor, Factor>> terms) {
-    U64 outer;
-    U64 middle;
+  /// The high half of the middle sum has the weight 2^62 = 2.
+  static Modular joined(const Sums& sums, Bound highest_outer) {
+    const U64 top = kernel::convert<std::uint64_t>(high_half(sums.middle));
+    return from_wide(
+        multiply_add_wide(low_half(sums.middle), 1U << kLeftBits, sums.outer) + (top << 1U),
+        highest_outer + (Bound{1} << 62U) + (Bound{1} << 33U));
+  }
+
+  /// Of one or two terms; more would overflow.
+  static Modular sum_of_products(std::initializer_list<std::pair<Limbs, Limbs>> terms) {
+    Sums sums;
     for (const auto& [a, b] : terms) {
-      outer = multiply_add_wide(a.low, b.low, outer);
+      sums.outer = multiply_add_wide(a.low, b.low, sums.outer);
       if constexpr (kQ == 61) {
-        outer = multiply_add_wide(a.high + a.high, b.high, outer);  // 2^62 = 2.
-        middle = multiply_add_wide(a.low, b.high, multiply_add_wide(a.high, b.low, middle));
+        sums.outer = multiply_add_wide(a.high, b.high, sums.outer);
+        sums.middle = multiply_add_wide(a.high, b.low, sums.middle);
+        sums.middle = multiply_add_wide(a.low + a.low, b.high, sums.middle);
       }
     }
-    const Bound count = static_cast<Bound>(terms.size());
-    Bound highest = count * Factor::kLargestLow * Factor::kLargestLow;
-    if constexpr (kQ == 61) {
-      constexpr std::uint32_t kWrapBits = kQ - kLowBits;
-      outer = multiply_add_wide(low_half(middle) & kHighMask, 1U << kLowBits, outer) +
-              (middle >> kWrapBits);
-      highest += count * 2 * kHighMask * kHighMask +
-                 (count * 2 * Factor::kLargestLow * kHighMask >> kWrapBits) + kModulus;
+    const auto count = static_cast<Bound>(terms.size());
+    if constexpr (kQ == 31) {
+      return from_wide(sums.outer, count * kModulus * kModulus);
+    } else {
+      return joined(sums, count * 2 * ((1U << kLeftBits) + 7) * ((1U << kRightBits) + 7));
     }
-    return from_wide(outer, highest);
   }
 
   Bits bits_;
   Bound lowest_ = 0;
   Bound highest_ = 0;
-  bool is_entry_ = false;
-  U64 entry_;
 };
 
 }  // namespace lehmer::gpu

@@ -26,7 +26,7 @@ struct ModularForm {
   /// A 31-bit residue must be reduced before any use, so nothing is gained by storing it loose.
   static Real loaded(const Bits& bits, Tightness tightness) {
     if (tightness == Tightness::kExact) {
-      return Real::from_entry(bits);
+      return {bits, 0, Real::kModulus};
     }
     return {bits, 0,
             tightness == Tightness::kLoose && kQ == 61 ? Real::kLargestWord : Real::kReduced};
@@ -37,7 +37,7 @@ struct ModularForm {
   static Exact twist_scale(std::uint32_t divisor, Direction direction) {
     return direction == Direction::kForward ? Exact{1} : Exact{1} / (Exact{divisor} * kResting);
   }
-  static Stored entry(Exact x) { return Real::to_entry(x); }
+  static Stored entry(Exact x) { return static_cast<Stored>(x.value()); }
 
   static Real negate_if(const Bool& condition, const Real& x) {
     if (condition.is_literal()) {
@@ -67,6 +67,38 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
       entries.insert(entries.end(), {shift, (kQ - shift) % kQ});
     }
     return this->as_words(entries);
+  }
+
+  /// Modulo M61, two prepared numbers of each root, and after all those the third of each.
+  [[nodiscard]] std::vector<std::uint32_t> factors(
+      std::vector<std::uint32_t> roots) const override {
+    if constexpr (kQ == 61) {
+      const std::size_t count = roots.size() / 4;
+      const auto part = [&](std::size_t i) {
+        return Exact{roots[2 * i] | std::uint64_t{roots[2 * i + 1]} << 32U};
+      };
+      std::vector<std::uint64_t> entries(3 * count);
+      for (std::size_t i = 0; i < count; ++i) {
+        const auto prepared = Real::prepare({part(2 * i), part(2 * i + 1)});
+        std::ranges::copy_n(prepared.begin(), 2, &entries[2 * i]);
+        entries[2 * count + i] = prepared[2];
+      }
+      return this->as_words(entries);
+    } else {
+      return roots;
+    }
+  }
+
+  [[nodiscard]] Element times_factor(const Element& value, const FactorTable& table,
+                                     const kernel::Index& index) const override {
+    if constexpr (kQ == 61) {
+      const kernel::In<std::uint64_t> entries{table.array};
+      const auto two = entries.load<2>(index.plus(table.start));
+      const U64 third = entries[index.plus(2 * (table.start + table.count))];
+      return this->wrap(Real::times_prepared(this->unwrap(value), {two[0], two[1], third}));
+    } else {
+      return Ring::times_factor(value, table, index);
+    }
   }
 
   [[nodiscard]] Element item_weight(const Element& a, const Element& b,
@@ -109,7 +141,7 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
     }
     if (lifting.is_last) {
       const I32 top = kernel::convert<std::int32_t>(value.limb(value.size() - 1));
-      watch.round_off.see(kernel::convert<std::uint32_t>(max(top, -top)));
+      watch.round_off.positive = max(max(watch.round_off.positive, top), -top);
       watch.range = watch.round_off;
       const double range_log2 =
           lifting.unweighted_range_log2 - known.modulus_log2() - kBitsBelowTop;
@@ -134,8 +166,11 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
     constexpr Bound kNarrow = 1 << 30;
     constexpr Bound kWide = Bound{1} << 56;
     if constexpr (kQ == 61) {
-      const Bound size = value.size() == 1 ? kNarrow : kWide;
-      return {value.two_limbs(0), -size, size};
+      // In ones' complement the bits are the residue, and rotate with no carry.
+      const U32 sign = value.limb(2);
+      const U64 bits = value.size() == 1 ? kernel::join(sign, value.limb(0) + sign)
+                                         : value.two_limbs(0) + kernel::join(sign, sign);
+      return {bits & Real::kModulus, 0, Real::kModulus};
     } else if (value.size() == 1) {
       return {value.limb(0), -kNarrow, kNarrow};
     } else {

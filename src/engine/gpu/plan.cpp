@@ -47,7 +47,8 @@ bool read_pass(std::string_view text, std::string_view prefix, PassPlan& pass) {
   };
   const auto read_option = [&](std::string_view part) {
     pass.compact = pass.compact || part == "compact";
-    return part == "compact" || read_number(part, "w", pass.lines) ||
+    pass.coprime = pass.coprime || part == "coprime";
+    return part == "compact" || part == "coprime" || read_number(part, "w", pass.lines) ||
            read_number(part, "t", pass.items) || read_number(part, "r", pass.resident);
   };
   return std::ranges::all_of(fields(parts.front(), 'x'), read_radix) &&
@@ -72,7 +73,8 @@ bool read_field(std::string_view field, Plan& plan) {
   }
   return read_pass(field, "columns=", plan.columns) || read_pass(field, "rows=", plan.rows) ||
          read_number(field, "interleaved=", plan.interleaved_pairs) ||
-         read_number(field, "kept=", plan.kept_bands);
+         read_number(field, "kept=", plan.kept_bands) ||
+         read_number(field, "prefetch=", plan.prefetched_tile);
 }
 
 bool is_sound(const PassPlan& pass) {
@@ -82,13 +84,18 @@ bool is_sound(const PassPlan& pass) {
   return pass.radices.size() >= 2 && pass.radices.size() <= kMostStages &&
          std::ranges::all_of(pass.radices, is_radix) && pass.lines > 0 &&
          kernel::kSubgroupSize % pass.lines == 0 && pass.items > 0 && pass.items <= kMostItems &&
-         pass.items % pass.lines == 0 && pass.resident > 0;
+         pass.items % pass.lines == 0 && pass.resident > 0 &&
+         (!pass.coprime || pass.may_be_coprime());
 }
 
 }  // namespace
 
 std::uint32_t PassPlan::length() const {
   return std::reduce(radices.begin(), radices.end(), 1U, std::multiplies{});
+}
+
+bool PassPlan::may_be_coprime() const {
+  return radices.size() > 2 && std::gcd(radices.back(), radices[radices.size() - 2]) == 1;
 }
 
 std::optional<std::string_view> find_flaw(const Plan& plan) {
@@ -120,7 +127,8 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
     return "the columns do not split into tiles";
   }
   if (plan.interleaved_pairs != 0 &&
-      (plan.middle || rows.length() / rows.radices.front() % columns.lines != 0 ||
+      (plan.middle || columns.coprime ||
+       rows.length() / rows.radices.front() % columns.lines != 0 ||
        columns.length() / columns.radices.back() % plan.interleaved_pairs != 0)) {
     return "the rows cannot be interleaved so";
   }
@@ -128,8 +136,8 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
 }
 
 std::string to_string(const PassPlan& pass) {
-  return fmt::format("{},w{},t{},r{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
-                     pass.resident, pass.compact ? ",compact" : "");
+  return fmt::format("{},w{},t{},r{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
+                     pass.resident, pass.compact ? ",compact" : "", pass.coprime ? ",coprime" : "");
 }
 
 std::string to_string(const Plan& plan) {
@@ -137,10 +145,11 @@ std::string to_string(const Plan& plan) {
     return value == 0 ? "" : fmt::format(" {}={}", name, value);
   };
   std::string text =
-      fmt::format("{} columns={}{} rows={}{}{}", to_string(plan.type), to_string(plan.columns),
+      fmt::format("{} columns={}{} rows={}{}{}{}", to_string(plan.type), to_string(plan.columns),
                   plan.middle ? " middle=" + to_string(*plan.middle) : "", to_string(plan.rows),
 
-                  number("interleaved", plan.interleaved_pairs), number("kept", plan.kept_bands));
+                  number("interleaved", plan.interleaved_pairs), number("kept", plan.kept_bands),
+                  number("prefetch", plan.prefetched_tile));
   for (const auto& [name, flag] : kFlags) {
     text += plan.*flag ? fmt::format(" {}", name) : "";
   }

@@ -29,8 +29,11 @@ struct PassPlan {
   std::uint32_t resident = 1;
   /// Orders the last stage so that it needs less padding, at the price of a full barrier.
   bool compact = false;
+  /// The last two radices, of three or more, are coprime, and no twiddles lie between them.
+  bool coprime = false;
 
   [[nodiscard]] std::uint32_t length() const;
+  [[nodiscard]] bool may_be_coprime() const;
   bool operator==(const PassPlan&) const = default;
 };
 
@@ -52,6 +55,8 @@ struct Plan {
   /// Values that were read are the first to leave the cache. That pays until the data is far
   /// larger.
   bool drops_reads = false;
+  /// If not 0, a group of the column pass asks the cache for the tile this many after its own.
+  std::uint32_t prefetched_tile = 0;
   /// Reads every twiddle, for arithmetic whose products are dear. Otherwise most are multiplied
   /// out.
   bool tabled = false;

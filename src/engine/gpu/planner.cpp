@@ -190,6 +190,9 @@ class Search {
                                                                    ? kRadices.back()
                                                                    : kLargestModularRadix))) {
         PassPlan pass{.radices = radices, .lines = lines, .compact = true};
+        // With three stages, the tables of such a row pass would be as large as the data.
+        pass.coprime = pass.may_be_coprime() &&
+                       (kind != PassKind::kRows || !work_.tabled() || radices.size() > 3);
         for (const std::uint32_t items : group_sizes(kind, pass, *limits_)) {
           pass.items = items;
           rank(kind, pass, tile_work(kind, pass, work_, false), ranked);
@@ -255,6 +258,9 @@ class Search {
     const double cached = static_cast<double>(limits_->cache_bytes) / bytes;
     if (plan.features.has(Feature::kCacheHints)) {
       plan.drops_reads = cached > 0.55;
+      if (cached < 1.2 && !work_.tabled()) {
+        plan.prefetched_tile = limits_->units * plan.columns.resident;
+      }
       const double share = cached > 2.5 ? 1 : kKeptShare * cached;
       plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));
     }

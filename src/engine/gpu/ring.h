@@ -21,7 +21,6 @@ struct Lane {
   kernel::Operand operand;
   Bound lowest = 0;
   Bound highest = 0;
-  bool is_entry = false;
 };
 
 /// How far a residue in memory has been reduced. Its writer and its reader must agree.
@@ -45,6 +44,13 @@ struct RootScale {
   };
   std::uint32_t divisor = 1;
   Kind kind = Kind::kPlain;
+};
+
+/// What Ring::factors made of `count` roots, from element `start` of an array.
+struct FactorTable {
+  kernel::RawArray array;
+  std::uint32_t start;
+  std::uint32_t count;
 };
 
 /// A row of values and the conjugates of their partners.
@@ -116,6 +122,10 @@ class Ring {
   [[nodiscard]] virtual std::vector<std::uint32_t> roots(std::span<const std::uint32_t> powers,
                                                          std::uint32_t order, RootScale scale,
                                                          Direction direction) const = 0;
+  /// Those roots, prepared for `times_factor`.
+  [[nodiscard]] virtual std::vector<std::uint32_t> factors(std::vector<std::uint32_t> roots) const {
+    return roots;
+  }
   /// Table entries: the weight of each phase, for the words of row 0 or of column 0.
   [[nodiscard]] virtual std::vector<std::uint32_t> weights(std::span<const std::uint32_t> phases,
                                                            std::uint32_t length,
@@ -128,6 +138,10 @@ class Ring {
                      const kernel::Caching& caching) const = 0;
 
   [[nodiscard]] virtual Element multiply(const Element& a, const Element& b) const = 0;
+  [[nodiscard]] virtual Element times_factor(const Element& value, const FactorTable& table,
+                                             const kernel::Index& index) const {
+    return multiply(value, load(table.array, index.plus(table.start), Tightness::kExact, {}));
+  }
   [[nodiscard]] virtual Element subtract(const Element& a, const Element& b) const = 0;
   [[nodiscard]] virtual Element conjugate_if(const Bool& condition, const Element& a) const = 0;
   /// a + b or a - b, times numerator / denominator.

@@ -69,9 +69,11 @@ RowPass::RowPass(const Job& job, std::size_t ring)
       row_roots_{tables_.add_roots(*transform_.ring, tasks(), job.plan.pair_count(),
                                    [this](std::uint32_t task) { return frequency(task, 0U); },
                                    {4})},
-      column_roots_{tables_.add_roots(
-          *transform_.ring, transform_.layout.frequency_step(), job.plan.rows.length(),
-          [this](std::uint32_t butterfly) { return transform_.layout.frequency(butterfly); })} {}
+      column_roots_{tables_.add_factors(*transform_.ring, transform_.layout.output_step(),
+                                        job.plan.rows.length(), [this](std::uint32_t butterfly) {
+                                          const TileLayout& layout = transform_.layout;
+                                          return layout.order().frequency(layout.output(butterfly));
+                                        })} {}
 
 /// One kernel of the row pass, while it is traced.
 class RowKernel {
@@ -144,9 +146,9 @@ class RowKernel {
     const GlobalTile target = global(data_);
     forward(target);
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
-      const Element root = ring().multiply(
-          load_root(ring(), tables_, pass_->row_roots_, task_, Direction::kForward),
-          load_root(ring(), tables_, pass_->column_roots_, butterfly.number, Direction::kForward));
+      const Element root =
+          times_root(ring(), tables_, pass_->column_roots_, butterfly.number, Direction::kForward,
+                     load_root(ring(), tables_, pass_->row_roots_, task_, Direction::kForward));
       const std::optional<PartnerLines> other = factor(butterfly);
       PartnerLines lines = last_stage_forward(tile_, butterfly);
       ring().pointwise(lines, other ? &*other : nullptr, root);
@@ -169,7 +171,7 @@ class RowKernel {
   [[nodiscard]] Index in_factor(const Butterfly& butterfly, std::uint32_t j,
                                 std::uint32_t line) const {
     return {task_ * (2 * plan().rows.length()) + butterfly.number.traced,
-            butterfly.number.fixed + (2 * j + line) * layout().frequency_step()};
+            butterfly.number.fixed + (2 * j + line) * layout().output_step()};
   }
 
   void make_factor(const RawArray& factor) const {

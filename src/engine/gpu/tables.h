@@ -14,6 +14,7 @@ namespace lehmer::gpu {
 struct RootTable {
   std::uint32_t forward = 0;
   std::uint32_t inverse = 0;  ///< Unused where conjugation inverts.
+  std::uint32_t count = 0;
 };
 
 /// The constants of one pass, gathered in one buffer.
@@ -22,10 +23,14 @@ class Tables {
   /// Returns the offset, counted in entries of `entry_bytes`.
   std::uint32_t add(std::span<const std::uint32_t> words, std::uint32_t entry_bytes);
 
-  /// Entry i is root(power(i), order), scaled.
+  using Power = std::function<std::uint64_t(std::uint32_t)>;
+
+  /// Entry i is root(power(i), order), scaled, for `load_root` in the forward direction.
   RootTable add_roots(const Ring& ring, std::uint32_t count, std::uint32_t order,
-                      const std::function<std::uint64_t(std::uint32_t)>& power,
-                      RootScale scale = {});
+                      const Power& power, RootScale scale = {});
+  /// The same and their inverses, for `times_root`. Floating-point ones may also be loaded.
+  RootTable add_factors(const Ring& ring, std::uint32_t count, std::uint32_t order,
+                        const Power& power, RootScale scale = {});
 
   [[nodiscard]] std::span<const std::uint32_t> words() const { return words_; }
 
@@ -41,5 +46,7 @@ inline kernel::RawArray declare_tables(kernel::Group& group) {
 
 Element load_root(const Ring& ring, const kernel::RawArray& tables, RootTable table,
                   const kernel::Index& index, Direction direction);
+Element times_root(const Ring& ring, const kernel::RawArray& tables, RootTable table,
+                   const kernel::Index& index, Direction direction, const Element& value);
 
 }  // namespace lehmer::gpu

@@ -6,13 +6,8 @@
 namespace lehmer::gpu {
 namespace {
 
-/// Twiddle 4 h + l is the product of powers 4 h and l, and the third of each is the product of the
-/// first two: four reads serve sixteen values. Reading all is 8% slower on an H100.
-constexpr std::uint32_t kTwiddleSplit = 4;
-
-/// A forward stage ends with its twiddles, and an inverse one starts with them.
-Tightness between_stages(Direction direction) {
-  return direction == Direction::kForward ? Tightness::kReduced : Tightness::kLoose;
+Twiddles::Site site_of(const Butterfly& butterfly, const std::optional<U32>& twist_row) {
+  return {butterfly.stage, butterfly.number, butterfly.low, twist_row};
 }
 
 /// `function` of the item's butterfly in a later round. Where that is the first round's value plus
@@ -37,12 +32,12 @@ Butterfly make_butterfly(const TileLayout& layout, std::size_t stage, const U32&
                          const Of& of) {
   return {.stage = stage,
           .round = 0,
-          .number = of([](const auto& u) { return u; }),
+          .number = of([&](const auto& u) { return layout.in_line(stage, u); }),
           .active = true,
           .address = of([&](const auto& u) { return layout.address(stage, u); }),
           .line = layout.line(stage, item),
           .low = of([&](const auto& u) { return layout.low(stage, u); }),
-          .frequency = of([&](const auto& u) { return layout.frequency(u); }).value()};
+          .output = of([&](const auto& u) { return layout.output(u); }).value()};
 }
 
 }  // namespace
@@ -53,26 +48,7 @@ TileTransform::TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan
     : ring{std::move(of_ring)},
       layout{pass, joins_lines, ring->element_bytes()},
       tabled{reads_all || !ring->conjugate_inverts()},
-      scales{!twist && !ring->conjugate_inverts()} {
-  for (std::size_t stage = 0; stage < layout.last_stage(); ++stage) {
-    const std::uint32_t stride = layout.stride(stage);
-    const std::uint32_t order = stride * layout.radix(stage);
-    twiddles.push_back(tables.add_roots(
-        *ring, order, order, [=](std::uint32_t i) { return i / stride * (i % stride); },
-        {.kind = scales && stage == 0 ? RootScale::Kind::kResting : RootScale::Kind::kPlain}));
-  }
-  if (twist) {
-    const auto add = [&](std::uint32_t count, std::uint64_t step, RootScale scale) {
-      const auto rows = static_cast<std::uint32_t>(twist->frequencies.size());
-      return tables.add_roots(
-          *ring, rows * count, twist->order,
-          [&](std::uint32_t i) { return step * (i % count) * twist->frequencies[i / count]; },
-          scale);
-    };
-    twist_high = add(layout.radix(0), layout.stride(0), {});
-    twist_low = add(layout.stride(0), 1, twist->scale);
-  }
-}
+      twiddles{*ring, layout, tabled, twist, tables} {}
 
 kernel::Array<std::int32_t> declare_local(Group& group, std::uint32_t bytes) {
   return group.local<std::int32_t>((bytes + sizeof(std::int32_t) - 1) / sizeof(std::int32_t));
@@ -121,79 +97,30 @@ Index Tile::slot(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line
   return butterfly.address.plus(j * layout().pitch(butterfly.stage) + line);
 }
 
+/// How values lie between this stage and the next: loose only if a product comes first.
+Tightness Tile::after_stage(std::size_t stage, Direction direction) const {
+  return direction == Direction::kInverse && layout().order().has_twiddles(stage)
+             ? Tightness::kLoose
+             : Tightness::kReduced;
+}
+
 Elements Tile::read(const Butterfly& butterfly, Direction direction, std::uint32_t line) const {
+  const Tightness tightness =
+      after_stage(butterfly.stage - (direction == Direction::kForward ? 1 : 0), direction);
   Elements values;
   for (std::uint32_t j = 0; j < layout().radix(butterfly.stage); ++j) {
-    values.push_back(ring().load(local_, slot(butterfly, j, line), between_stages(direction), {}));
+    values.push_back(ring().load(local_, slot(butterfly, j, line), tightness, {}));
   }
   return values;
 }
 
 void Tile::write(const Butterfly& butterfly, const Elements& values, Direction direction,
                  std::uint32_t line) const {
+  const Tightness tightness =
+      after_stage(butterfly.stage - (direction == Direction::kForward ? 0 : 1), direction);
   for (std::uint32_t j = 0; j < values.size(); ++j) {
-    ring().store(local_, slot(butterfly, j, line), values[j], between_stages(direction), {});
+    ring().store(local_, slot(butterfly, j, line), values[j], tightness, {});
   }
-}
-
-Twiddles Tile::fetch_powers(std::uint32_t count,
-                            const std::function<Element(std::uint32_t)>& entry) const {
-  const std::uint32_t split = transform_->tabled ? count : kTwiddleSplit;
-  Twiddles twiddles;
-  for (std::uint32_t j = 1; j < count; j += j < split ? 1 : split) {
-    Elements& list = j < split ? twiddles.low : twiddles.high;
-    const bool derived = !transform_->tabled && list.size() == 2;
-    list.push_back(derived ? ring().multiply(list[0], list[1]) : entry(j));
-  }
-  return twiddles;
-}
-
-Twiddles Tile::fetch(const Butterfly& butterfly, Direction direction,
-                     const std::optional<U32>& twist_row) const {
-  const std::uint32_t stride = layout().stride(butterfly.stage);
-  const auto entry = [&](std::uint32_t j) {
-    return load_root(ring(), tables_, transform_->twiddles[butterfly.stage],
-                     butterfly.low.plus(j * stride), direction);
-  };
-  Twiddles twiddles = fetch_powers(layout().radix(butterfly.stage), entry);
-  if (transform_->scales && butterfly.stage == 0) {
-    twiddles.zeroth = entry(0);
-  }
-  if (twist_row && butterfly.stage == 0) {
-    const Index index{*twist_row * stride + butterfly.low.traced, butterfly.low.fixed};
-    twiddles.twist_low = load_root(ring(), tables_, transform_->twist_low, index, direction);
-  }
-  return twiddles;
-}
-
-void Tile::apply(const Twiddles& twiddles, Elements& values) const {
-  const auto times = [this](const std::optional<Element>& a, const Element& b) {
-    return a ? ring().multiply(*a, b) : b;
-  };
-  values[0] = times(twiddles.zeroth, values[0]);
-  const std::size_t split = twiddles.low.size() + 1;
-  std::optional<Element> high = twiddles.twist_low;
-  for (std::size_t j = 0; j < values.size(); ++j) {
-    if (j % split != 0) {
-      values[j] = ring().multiply(values[j], times(high, twiddles.low[j % split - 1]));
-      continue;
-    }
-    if (j != 0) {
-      high = times(twiddles.twist_low, twiddles.high[j / split - 1]);
-    }
-    values[j] = times(high, values[j]);
-  }
-}
-
-void Tile::twist(Elements& values, const std::optional<U32>& twist_row, Direction direction) const {
-  if (!twist_row) {
-    return;
-  }
-  const auto entry = [&](std::uint32_t j) {
-    return load_root(ring(), tables_, transform_->twist_high, {*twist_row * layout().radix(0), j},
-                     direction);
-  };
-  apply(fetch_powers(layout().radix(0), entry), values);
 }
 
 void Tile::exchange_after(std::size_t stage) const {
@@ -204,40 +131,58 @@ void Tile::exchange_after(std::size_t stage) const {
   }
 }
 
+/// The first round needs its twiddles at once, so a few travel while the barrier waits.
+std::function<void(const Butterfly&, Elements&)> Tile::fetch_and_exchange(
+    std::size_t stage, std::optional<std::size_t> exchange, Direction direction,
+    const std::optional<U32>& twist_row) const {
+  const auto fetch = [=, this](const Butterfly& butterfly) {
+    return transform_->twiddles.after(tables_, site_of(butterfly, twist_row), direction);
+  };
+  Twiddling first;
+  if (exchange) {
+    first = transform_->tabled ? nullptr : fetch(butterflies(stage).front());
+    exchange_after(*exchange);
+  }
+  return [=](const Butterfly& butterfly, Elements& values) {
+    (first && butterfly.round == 0 ? first : fetch(butterfly))(values);
+  };
+}
+
 void Tile::forward(const std::function<Elements(const Butterfly&)>& source,
                    const std::optional<U32>& twist_row) const {
+  constexpr Direction kForward = Direction::kForward;
+  const Twiddles& twiddles = transform_->twiddles;
   for (std::size_t stage = 0; stage < layout().last_stage(); ++stage) {
+    const auto after = fetch_and_exchange(
+        stage, stage == 0 ? std::nullopt : std::optional{stage - 1}, kForward, twist_row);
     for_each(stage, [&](const Butterfly& butterfly) {
-      Elements values = stage == 0 ? source(butterfly) : read(butterfly, Direction::kForward);
-      twist(values, stage == 0 ? twist_row : std::nullopt, Direction::kForward);
-      ring().dft(values, Direction::kForward);
-      apply(fetch(butterfly, Direction::kForward, twist_row), values);
-      write(butterfly, values, Direction::kForward);
+      Elements values = stage == 0 ? source(butterfly) : read(butterfly, kForward);
+      twiddles.before(tables_, site_of(butterfly, twist_row), kForward)(values);
+      ring().dft(values, kForward);
+      std::rotate(values.begin(), values.end() - layout().order().centre(stage), values.end());
+      after(butterfly, values);
+      write(butterfly, values, kForward);
     });
-    exchange_after(stage);
   }
+  exchange_after(layout().last_stage() - 1);
 }
 
 void Tile::inverse(const std::function<void(const Butterfly&, Elements)>& sink,
                    const std::optional<U32>& twist_row) const {
+  constexpr Direction kInverse = Direction::kInverse;
+  const Twiddles& twiddles = transform_->twiddles;
   for (std::size_t stage = layout().last_stage(); stage-- > 0;) {
-    // The first round needs its twiddles at once, so a few travel while the barrier waits.
-    std::optional<Twiddles> first;
-    if (!transform_->tabled) {
-      first = fetch(butterflies(stage).front(), Direction::kInverse, twist_row);
-    }
-    exchange_after(stage);
+    const auto after = fetch_and_exchange(stage, stage, kInverse, twist_row);
     for_each(stage, [&](const Butterfly& butterfly) {
-      Elements values = read(butterfly, Direction::kInverse);
-      apply(
-          first && butterfly.round == 0 ? *first : fetch(butterfly, Direction::kInverse, twist_row),
-          values);
-      ring().dft(values, Direction::kInverse);
+      Elements values = read(butterfly, kInverse);
+      after(butterfly, values);
+      std::rotate(values.begin(), values.begin() + layout().order().centre(stage), values.end());
+      ring().dft(values, kInverse);
+      twiddles.before(tables_, site_of(butterfly, twist_row), kInverse)(values);
       if (stage == 0) {
-        twist(values, twist_row, Direction::kInverse);
         sink(butterfly, std::move(values));
       } else {
-        write(butterfly, values, Direction::kInverse);
+        write(butterfly, values, kInverse);
       }
     });
   }

@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/gpu/tables.h"
-#include "engine/gpu/tile_layout.h"
+#include "engine/gpu/twiddles.h"
 #include "kernel/group.h"
 
 namespace lehmer::gpu {
@@ -13,14 +12,6 @@ namespace lehmer::gpu {
 using kernel::Group;
 using kernel::Index;
 using kernel::RawArray;
-
-/// The twiddles between two passes: position c of tile row i is multiplied by
-/// root(frequencies[i] c, order) before the transform.
-struct Twist {
-  std::vector<std::uint32_t> frequencies;
-  std::uint32_t order;
-  RootScale scale{};
-};
 
 /// One pass's transform in one ring: its layout and its tables.
 struct TileTransform {
@@ -34,12 +25,7 @@ struct TileTransform {
   std::shared_ptr<const Ring> ring;
   TileLayout layout;
   bool tabled;  ///< As in Plan; always so for residues.
-  /// The first stage also applies RootScale::Kind::kResting: in the column pass, for residues.
-  bool scales;
-  std::vector<RootTable> twiddles;  ///< For each stage but the last.
-  /// The twist, split by the first stage's digit and by the digits below it.
-  RootTable twist_high;
-  RootTable twist_low;
+  Twiddles twiddles;
 };
 
 /// A local array of at least this size.
@@ -49,20 +35,12 @@ kernel::Array<std::int32_t> declare_local(Group& group, std::uint32_t bytes);
 struct Butterfly {
   std::size_t stage;
   std::uint32_t round;  ///< 0 in a loop.
-  Index number;         ///< Among the butterflies of the stage.
+  Index number;         ///< Among the stage's butterflies of one line.
   Bool active;  ///< An idle item has the indices of a busy one, so it may read but not write.
   Index address;
   U32 line;
   Index low;
-  U32 frequency;  ///< In the last stage.
-};
-
-/// The table entries that a butterfly's twiddles are made of.
-struct Twiddles {
-  Elements low;   ///< Powers 1 and up.
-  Elements high;  ///< Multiples of low.size() + 1.
-  std::optional<Element> twist_low;
-  std::optional<Element> zeroth;  ///< Where power 0 is not 1.
+  U32 output;  ///< In the last stage.
 };
 
 /// A TileTransform inside a kernel that is being traced. Passes bring the values of the first and
@@ -104,12 +82,10 @@ class Tile {
                const std::optional<U32>& twist_row = {}) const;
 
  private:
-  [[nodiscard]] Twiddles fetch(const Butterfly& butterfly, Direction direction,
-                               const std::optional<U32>& twist_row) const;
-  [[nodiscard]] Twiddles fetch_powers(std::uint32_t count,
-                                      const std::function<Element(std::uint32_t)>& entry) const;
-  void apply(const Twiddles& twiddles, Elements& values) const;
-  void twist(Elements& values, const std::optional<U32>& twist_row, Direction direction) const;
+  [[nodiscard]] Tightness after_stage(std::size_t stage, Direction direction) const;
+  [[nodiscard]] std::function<void(const Butterfly&, Elements&)> fetch_and_exchange(
+      std::size_t stage, std::optional<std::size_t> exchange, Direction direction,
+      const std::optional<U32>& twist_row) const;
   void exchange_after(std::size_t stage) const;
 
   Group* group_;

@@ -18,6 +18,7 @@ constexpr std::uint32_t kSampledButterflies = 160;
 
 TileLayout::TileLayout(PassPlan pass, bool joins_lines, std::uint32_t element_bytes)
     : pass_{std::move(pass)},
+      order_{pass_},
       joins_lines_{joins_lines},
       banks_{kBankBytes / element_bytes},
       length_{pass_.length()},

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/gpu/plan.h"
+#include "engine/gpu/pass_order.h"
 
 namespace lehmer::gpu {
 
@@ -19,13 +19,15 @@ class TileLayout {
   TileLayout(PassPlan pass, bool joins_lines, std::uint32_t element_bytes);
 
   [[nodiscard]] const PassPlan& pass() const { return pass_; }
+  [[nodiscard]] const PassOrder& order() const { return order_; }
+  [[nodiscard]] bool joins_lines() const { return joins_lines_; }
   [[nodiscard]] std::size_t last_stage() const { return pass_.radices.size() - 1; }
   [[nodiscard]] std::uint32_t radix(std::size_t stage) const { return pass_.radices[stage]; }
   /// The distance between a butterfly's values: in positions, and in local memory.
   [[nodiscard]] std::uint32_t stride(std::size_t stage) const { return strides_[stage]; }
   [[nodiscard]] std::uint32_t pitch(std::size_t stage) const { return padded(stride(stage)); }
-  /// Output j of a last-stage butterfly has frequency(butterfly) + j frequency_step().
-  [[nodiscard]] std::uint32_t frequency_step() const { return length_ / radix(last_stage()); }
+  /// Value j of a last-stage butterfly is output(butterfly) + j output_step() of the pass.
+  [[nodiscard]] std::uint32_t output_step() const { return length_ / radix(last_stage()); }
 
   [[nodiscard]] std::uint32_t butterflies(std::size_t stage) const {
     return length_ / radix(stage) * separate_lines(stage);
@@ -39,14 +41,19 @@ class TileLayout {
   [[nodiscard]] Int line(std::size_t stage, const Int& butterfly) const {
     return butterfly % separate_lines(stage);
   }
+  /// The butterfly's number within its line.
+  template <class Int>
+  [[nodiscard]] Int in_line(std::size_t stage, const Int& butterfly) const {
+    return butterfly / separate_lines(stage);
+  }
   /// The digits below the stage's, which choose its twiddles.
   template <class Int>
   [[nodiscard]] Int low(std::size_t stage, const Int& butterfly) const {
-    return butterfly / separate_lines(stage) % stride(stage);
+    return in_line(stage, butterfly) % stride(stage);
   }
   template <class Int>
-  [[nodiscard]] Int frequency(const Int& butterfly) const {
-    const Int index = butterfly / separate_lines(last_stage());
+  [[nodiscard]] Int output(const Int& butterfly) const {
+    const Int index = in_line(last_stage(), butterfly);
     return pass_.compact ? index : reversed(index, false);
   }
   /// Where the butterfly's first value lies.
@@ -56,8 +63,8 @@ class TileLayout {
     if (pass_.compact && stage == last_stage()) {
       high = reversed(high, true);
     }
-    return padded(high * (stride(stage) * radix(stage)) + low(stage, butterfly)) +
-           line(stage, butterfly);
+    const Int below = stage == 0 ? order_.slot(low(stage, butterfly)) : low(stage, butterfly);
+    return padded(high * (stride(stage) * radix(stage)) + below) + line(stage, butterfly);
   }
 
   /// Whether every value stays within one subgroup between this stage and the next.
@@ -94,6 +101,7 @@ class TileLayout {
   void choose_padding();
 
   PassPlan pass_;
+  PassOrder order_;
   bool joins_lines_;
   std::uint32_t banks_;  ///< How many elements local memory serves at once.
   std::uint32_t length_;

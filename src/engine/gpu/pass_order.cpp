@@ -1,0 +1,27 @@
+#include "engine/gpu/pass_order.h"
+
+#include "arith/mersenne_field.h"
+
+namespace lehmer::gpu {
+
+PassOrder::PassOrder(const PassPlan& pass)
+    : radices_{pass.radices},
+      length_{pass.length()},
+      twiddled_stages_{radices_.size() - (pass.coprime ? 2 : 1)},
+      before_last_{pass.coprime ? radices_[twiddled_stages_] : 1},
+      last_{pass.coprime ? radices_.back() : 1},
+      before_last_inverse_{static_cast<std::uint32_t>(arith::inverse_modulo(before_last_, last_))},
+      last_inverse_{static_cast<std::uint32_t>(arith::inverse_modulo(last_, before_last_))} {
+  for (std::size_t stage = twiddled_stages_; stage-- > 0;) {
+    bias_ = bias_ * radices_[stage] + centre(stage);
+  }
+}
+
+std::uint32_t PassOrder::position(std::uint32_t slot) const {
+  const std::uint32_t block = before_last_ * last_;
+  const std::uint32_t within =
+      slot % block / last_ * last_ + slot % last_ * before_last_ * before_last_inverse_;
+  return slot / block * block + within % block;
+}
+
+}  // namespace lehmer::gpu

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/gpu/plan.h"
+
+namespace lehmer::gpu {
+
+/// The orders in which a pass keeps positions and frequencies, both chosen to save products.
+///
+/// A stage with twiddles puts frequency j - centre(stage) in its place j, so that they come in
+/// conjugate pairs. A `coprime` pass orders positions by the Chinese remainder theorem, so that its
+/// last two stages need no twiddles between them (Good and Thomas). The templates work on plain and
+/// on traced integers.
+class PassOrder {
+ public:
+  explicit PassOrder(const PassPlan& pass);
+
+  /// Whether twiddles lie between this stage and the next.
+  [[nodiscard]] bool has_twiddles(std::size_t stage) const { return stage < twiddled_stages_; }
+  [[nodiscard]] std::uint32_t centre(std::size_t stage) const {
+    return has_twiddles(stage) ? (radices_[stage] - 1) / 2 : 0;
+  }
+  /// Unless the pass is coprime, output i has the frequency i - bias().
+  [[nodiscard]] std::uint32_t bias() const { return bias_; }
+
+  /// Where a position lies from the first stage on, and back.
+  template <class Int>
+  [[nodiscard]] Int slot(const Int& position) const {
+    if (last_ == 1) {
+      return position;
+    }
+    const std::uint32_t block = before_last_ * last_;
+    return position / block * block + position * last_inverse_ % before_last_ * last_ +
+           position % last_;
+  }
+  [[nodiscard]] std::uint32_t position(std::uint32_t slot) const;
+
+  /// Which output has a frequency, which is below the length; and back.
+  template <class Int>
+  [[nodiscard]] Int output(const Int& frequency) const {
+    return turned<Int>((frequency + bias_) % length_, before_last_inverse_);
+  }
+  [[nodiscard]] std::uint32_t frequency(std::uint32_t output) const {
+    return (turned(output, last_ - before_last_inverse_) + length_ - bias_) % length_;
+  }
+
+ private:
+  /// Adds `turns` times the digit before the last to the last digit.
+  template <class Int>
+  [[nodiscard]] Int turned(const Int& index, std::uint32_t turns) const {
+    if (last_ == 1) {
+      return index;
+    }
+    const std::uint32_t step = length_ / last_;
+    return (index + index % step / (step / before_last_) * (turns * step)) % length_;
+  }
+
+  std::vector<std::uint32_t> radices_;
+  std::uint32_t length_;
+  std::size_t twiddled_stages_;
+  std::uint32_t bias_ = 0;
+  // The last two radices of a coprime pass, and their inverses modulo each other; else 1 and 0.
+  std::uint32_t before_last_;
+  std::uint32_t last_;
+  std::uint32_t before_last_inverse_;
+  std::uint32_t last_inverse_;
+};
+
+}  // namespace lehmer::gpu

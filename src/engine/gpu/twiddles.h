@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/gpu/tables.h"
+#include "engine/gpu/tile_layout.h"
+
+namespace lehmer::gpu {
+
+/// The twiddles between two passes: position c of tile row i is multiplied by
+/// root(frequencies[i] c, order) before the transform.
+struct Twist {
+  std::vector<std::uint32_t> frequencies;
+  std::uint32_t order;
+  RootScale scale{};
+};
+
+/// Multiplies the values of one butterfly. What it needs first from memory is already on its way.
+using Twiddling = std::function<void(Elements&)>;
+
+/// All products of a pass's transform that lie outside its butterflies.
+///
+/// Where products are cheap, a few entries are read and the rest multiplied out. Where they are
+/// dear (`tabled`), every value gets one product for each stage, with an entry of its own.
+class Twiddles {
+ public:
+  /// Which butterfly is asking.
+  struct Site {
+    std::size_t stage;
+    kernel::Index number;  ///< Among the butterflies of one line.
+    kernel::Index low;
+    std::optional<U32> twist_row;
+  };
+
+  Twiddles(const Ring& ring, const TileLayout& layout, bool tabled,
+           const std::optional<Twist>& twist, Tables& tables);
+
+  /// For the side of a butterfly that faces the positions, and for the side of the frequencies.
+  [[nodiscard]] Twiddling before(const kernel::RawArray& tables, const Site& site,
+                                 Direction direction) const;
+  [[nodiscard]] Twiddling after(const kernel::RawArray& tables, const Site& site,
+                                Direction direction) const;
+
+ private:
+  /// Value j of a butterfly gets the entry j `pitch` after the butterfly's first.
+  struct Layer {
+    RootTable table;
+    std::uint32_t pitch = 0;
+    /// The value whose entry is 1, if there is one. Those around it get its powers.
+    std::optional<std::uint32_t> centre;
+  };
+
+  void add_twist(const TileLayout& layout, const Twist& twist, Tables& tables);
+  [[nodiscard]] Twiddling read_all(const kernel::RawArray& tables, const Layer& layer,
+                                   const kernel::Index& first, Direction direction) const;
+  [[nodiscard]] Twiddling multiply_out(const kernel::RawArray& tables, const Layer& layer,
+                                       std::uint32_t radix, const kernel::Index& first,
+                                       const std::optional<Element>& common,
+                                       Direction direction) const;
+
+  const Ring* ring_;
+  std::vector<std::uint32_t> radices_;
+  bool tabled_;
+  std::vector<Layer> stages_;
+  Layer twist_;
+  /// Not tabled: what all values of a first-stage butterfly share of the twist.
+  RootTable common_twist_;
+  /// Tabled: the twist of the positions below this comes before the first stage, and their share
+  /// of that stage's twiddles after the second. So no table is nearly as large as the data.
+  std::uint32_t inner_ = 1;
+};
+
+}  // namespace lehmer::gpu
