@@ -33,8 +33,8 @@ endif()
 
 if(LEHMER_STATIC)
   # The program then holds these libraries, so their licences go with it.
-  set(libraries libfmt-dev libgmp-dev libhwy-dev nettle-dev nlohmann-json3-dev opencl-c-headers
-                zlib1g-dev)
+  set(libraries libfmt-dev libgmp-dev libhwy-dev libprimesieve-dev nettle-dev nlohmann-json3-dev
+                opencl-c-headers zlib1g-dev)
   if(WIN32)
     list(APPEND libraries gcc-mingw-w64-base mingw-w64-common)
   else()

@@ -35,7 +35,8 @@ class Computation {
 
   /// Loads the registers. False means that the snapshot is wrong, and not the device.
   [[nodiscard]] virtual bool restore(const Snapshot& snapshot) = 0;
-  /// Queues at least one iteration towards `target`, and returns the iteration reached.
+  /// Queues work towards `target`, and returns the iteration reached: a later one, unless a stop is
+  /// requested.
   virtual std::uint64_t advance(std::uint64_t target) = 0;
   /// The low bits of the present value.
   virtual std::uint64_t res64() = 0;

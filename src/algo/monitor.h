@@ -27,7 +27,7 @@ struct Progress {
   std::uint64_t iteration = 0;
   std::uint64_t total = 0;
   std::uint64_t res64 = 0;
-  /// The Gerbicz check has covered this very iteration.
+  /// The Gerbicz check, or that of P-1's stage 2, has covered this very iteration.
   bool checked = false;
   /// Iterations and wall time since the report before, less Gerbicz verification.
   std::uint64_t lap_iterations = 0;
@@ -67,6 +67,26 @@ class Monitor {
       throw Stopped{};
     }
   }
+};
+
+/// Passes everything on: the base of a monitor that changes only a little.
+class Relay : public Monitor {
+ public:
+  explicit Relay(Monitor& inner) : inner_{inner} {}
+
+  void notice(const std::string& line) override { inner_.notice(line); }
+  void engine_ready(const Engine& engine) override { inner_.engine_ready(engine); }
+  void starting_at(std::uint64_t iteration) override { inner_.starting_at(iteration); }
+  void advanced(std::uint64_t iteration, std::uint64_t total) override {
+    inner_.advanced(iteration, total);
+  }
+  void report(const Progress& progress) override { inner_.report(progress); }
+  void saved(std::uint64_t iteration) override { inner_.saved(iteration); }
+  bool wants_report() override { return inner_.wants_report(); }
+  bool stop_requested() override { return inner_.stop_requested(); }
+
+ private:
+  Monitor& inner_;
 };
 
 }  // namespace lehmer

@@ -8,7 +8,27 @@
 
 namespace lehmer {
 
-enum class TestKind { kLucasLehmer, kPrp, kCert };
+enum class TestKind { kLucasLehmer, kPrp, kCert, kPm1 };
+
+/// P-1's bounds, both inclusive. Without a stage 2 they are equal.
+struct Bounds {
+  std::uint64_t b1 = 0;
+  std::uint64_t b2 = 0;
+
+  bool operator==(const Bounds&) const = default;
+};
+
+/// What a snapshot of P-1 has besides.
+struct Pm1State {
+  Bounds bounds{};
+  /// The iterations of stage 1, and of both stages.
+  std::uint64_t first_stage = 0;
+  std::uint64_t length = 0;
+  /// From the end of stage 1: its result.
+  std::optional<mpz_class> power{};
+
+  bool operator==(const Pm1State&) const = default;
+};
 
 /// Faults that were caught and undone, over a whole test.
 struct ErrorCounts {
@@ -29,13 +49,13 @@ struct ErrorCounts {
 /// A test's state, free of any device or transform.
 struct Snapshot {
   std::uint64_t iteration = 0;
-  /// LL: the unshifted u_k. PRP and Cert: the Gerbicz product x_0 x_L ... x_(b-L), where
-  /// b = `block_start()`.
+  /// LL: the unshifted u_k. PRP, Cert and P-1's stage 1: the Gerbicz product x_0 x_L ... x_(b-L),
+  /// where b = `block_start()`. From the end of that stage: the product that holds the factors.
   mpz_class value{};
   /// False if the Gerbicz check has not covered it.
   bool checked = true;
 
-  /// PRP and Cert: the block length L, the low bits of x_b, and x_k if k is not b.
+  /// With a Gerbicz product: the block length L, the low bits of x_b, and x_k if k is not b.
   std::uint32_t block = 1;
   std::uint64_t res64 = 0;
   std::optional<mpz_class> within_block{};
@@ -48,6 +68,8 @@ struct Snapshot {
   double seconds = 0;
   /// The longest length that proved too short, or 0.
   std::uint32_t longer_than = 0;
+
+  std::optional<Pm1State> pm1{};
 
   [[nodiscard]] std::uint64_t block_start() const { return iteration - iteration % block; }
   bool operator==(const Snapshot&) const = default;

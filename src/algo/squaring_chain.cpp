@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace lehmer {
 namespace {
@@ -10,6 +11,13 @@ constexpr Register kValue{0};
 constexpr Register kProduct{1};
 constexpr Register kBlockStart{2};
 constexpr Register kScratch{3};
+
+/// The exponent's bit for an iteration: the highest first, and zeros after the last.
+bool bit_at(const mpz_class& exponent, std::uint64_t iteration) {
+  const std::uint64_t length = bit_length(exponent);
+  return iteration < length &&
+         mpz_tstbit(exponent.get_mpz_t(), static_cast<mp_bitcnt_t>(length - 1 - iteration)) != 0;
+}
 
 }  // namespace
 
@@ -22,6 +30,11 @@ SquaringChain::SquaringChain(Supervisor& supervisor, mpz_class first, std::uint6
       block_{block},
       tap_{std::move(tap)} {}
 
+SquaringChain::SquaringChain(Supervisor& supervisor, mpz_class exponent, std::uint32_t block)
+    : SquaringChain{supervisor, 1, bit_length(exponent), block, {}} {
+  exponent_ = std::move(exponent);
+}
+
 Snapshot SquaringChain::start() const {
   return {.value = 1, .block = first_block_, .res64 = low64(first_)};
 }
@@ -29,7 +42,7 @@ Snapshot SquaringChain::start() const {
 CheckRhythm SquaringChain::rhythm() const {
   const std::uint64_t block = block_;
   return {.stride = block,
-          .cost = block,
+          .cost = exponent_ == 0 ? block : 2 * block,
           .usual_gap = block * block,
           .last = (length_ - 1) / block * block};
 }
@@ -39,6 +52,8 @@ bool SquaringChain::restore(const Snapshot& snapshot) {
     return false;
   }
   block_ = snapshot.block;
+  sum_ = 0;
+  summed_ = 0;
   const std::uint64_t found = load_block_start(snapshot);
   if (found != snapshot.res64) {
     // Blame the snapshot only if the device repeats itself and gets a known case right.
@@ -108,10 +123,42 @@ mpz_class SquaringChain::finish(const Snapshot& /*anchor*/) {
   return residue;
 }
 
+/// `end` is a multiple of the block.
+const mpz_class& SquaringChain::sum_of_pieces(std::uint64_t end) {
+  if (end < summed_) {
+    sum_ = 0;
+    summed_ = 0;
+  }
+  while (exponent_ != 0 && summed_ < end) {
+    mpz_class piece;
+    for (std::uint32_t bit = block_; bit-- != 0;) {
+      if (bit_at(exponent_, summed_++)) {
+        mpz_setbit(piece.get_mpz_t(), bit);
+      }
+    }
+    sum_ += piece;
+  }
+  return sum_;
+}
+
+/// Does `count` iterations of an exponent, after its first `done`.
+void SquaringChain::step(Register target, const mpz_class& exponent, std::uint64_t done,
+                         std::uint64_t count) {
+  if (exponent == 0) {
+    supervisor_.engine().square(target, count);
+    return;
+  }
+  std::vector<bool> triples;
+  while (triples.size() < count) {
+    triples.push_back(bit_at(exponent, done++));
+  }
+  supervisor_.engine().square_and_triple(target, triples);
+}
+
 void SquaringChain::square_within_block(std::uint64_t target) {
   Engine& engine = supervisor_.engine();
   const std::uint64_t count = std::min(target - iteration_, block_ - iteration_ % block_);
-  engine.square(kValue, count);
+  step(kValue, exponent_, iteration_, count);
   iteration_ += count;
   if (iteration_ % block_ == 0) {
     engine.multiply(kProduct, kBlockStart);
@@ -120,10 +167,8 @@ void SquaringChain::square_within_block(std::uint64_t target) {
 }
 
 void SquaringChain::square_to_next_block() {
-  const std::uint64_t all_but_one = block_ - iteration_ % block_ - 1;
-  supervisor_.square(kValue, all_but_one);
-  iteration_ += all_but_one;
-  square_within_block(iteration_ + 1);
+  supervisor_.in_chunks(block_ - iteration_ % block_,
+                        [&](std::uint64_t count) { square_within_block(iteration_ + count); });
 }
 
 /// Loads D, derives x_b from it, and returns the low bits of x_b.
@@ -145,6 +190,12 @@ std::uint64_t SquaringChain::load_block_start(const Snapshot& snapshot) {
     }
   }
   engine.set(kScratch, first_);
+  if (const mpz_class& sum = sum_of_pieces(snapshot.block_start()); sum != 0) {  // x_0 is then 1.
+    std::uint64_t done = 0;
+    supervisor_.in_chunks(bit_length(sum), [&](std::uint64_t count) {
+      step(kScratch, sum, std::exchange(done, done + count), count);
+    });
+  }
   engine.multiply(kBlockStart, kScratch);
   const std::uint64_t low = engine.res64(kBlockStart);
   supervisor_.check();

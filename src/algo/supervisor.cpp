@@ -97,18 +97,22 @@ mpz_class Supervisor::read(Register source) {
   return value;
 }
 
-void Supervisor::square(Register target, std::uint64_t count) {
-  const Stopwatch run;
+void Supervisor::in_chunks(std::uint64_t count, const std::function<void(std::uint64_t)>& run) {
+  const Stopwatch whole;
   while (count != 0) {
     const std::uint64_t step = std::min(count, pace_.chunk());
     const Stopwatch call;
-    engine().square(target, step);
+    run(step);
     pace_.record(step, call.seconds());
     count -= step;
-    if (run.seconds() > kPatienceSeconds) {
+    if (whole.seconds() > kPatienceSeconds) {
       monitor_.stop_if_requested();
     }
   }
+}
+
+void Supervisor::square(Register target, std::uint64_t count) {
+  in_chunks(count, [&](std::uint64_t step) { engine().square(target, step); });
 }
 
 void Supervisor::reserve(int registers) {

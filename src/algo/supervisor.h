@@ -50,7 +50,10 @@ class Supervisor {
   void check();
   /// The register's value, after a check.
   mpz_class read(Register source);
-  /// As `Engine::square`, but a long run ends with Stopped if a stop is requested.
+  /// Has `run` do `count` products in all, so many at a call. A long run ends with Stopped if a
+  /// stop is requested.
+  void in_chunks(std::uint64_t count, const std::function<void(std::uint64_t)>& run);
+  /// As `Engine::square`, in chunks.
   void square(Register target, std::uint64_t count);
   /// Has the next engine hold at least this many registers.
   void reserve(int registers);

@@ -1,4 +1,4 @@
-add_library(lehmer_app STATIC backends.cpp bench.cpp console.cpp devices.cpp gmp_memory.cpp job.cpp options.cpp
+add_library(lehmer_app STATIC backends.cpp bench.cpp console.cpp devices.cpp gmp_memory.cpp job.cpp last_gcd.cpp options.cpp
                               program.cpp proving.cpp reporter.cpp status.cpp worker.cpp)
 target_sources(lehmer_app PRIVATE doctor.cpp gpu_setup.cpp tune.cpp tuning_file.cpp watchdog.cpp)
 target_link_libraries(lehmer_app PUBLIC lehmer_io lehmer_kernel lehmer_cpu lehmer_gpu)

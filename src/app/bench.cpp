@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "algo/pm1/primes.h"
 #include "app/backends.h"
 #include "app/job.h"
+#include "engine/factoring_backend.h"
 #include "engine/failure.h"
 #include "io/json.h"
 
@@ -16,6 +19,8 @@ constexpr double kWarmUpSeconds = 0.5;
 constexpr double kTimedSeconds = 3;
 /// With `-iters`, one part in this many warms up.
 constexpr std::uint64_t kWarmUpShare = 5;
+/// Stage 2's first primes wait for partners far ahead.
+constexpr std::uint64_t kPrimesBeforeSteady = 200;
 
 class NoSaves final : public SaveStore {
  public:
@@ -34,17 +39,26 @@ struct Timing {
 
 class Timer final : public Monitor {
  public:
-  Timer(std::optional<std::uint64_t> iterations, Console& console, Notify notify)
-      : iterations_{iterations}, console_{console}, notify_{std::move(notify)} {}
+  /// The first `unsteady` iterations count as start-up.
+  Timer(std::optional<std::uint64_t> iterations, std::uint64_t unsteady, Console& console,
+        Notify notify)
+      : iterations_{iterations},
+        unsteady_{unsteady},
+        console_{console},
+        notify_{std::move(notify)} {}
 
   [[nodiscard]] const Timing& timing() const { return timing_; }
 
   void notice(const std::string& line) override { notify_(line); }
   void engine_ready(const Engine& engine) override { timing_.plan = engine.plan(); }
-  void starting_at(std::uint64_t /*iteration*/) override {
+  void starting_at(std::uint64_t iteration) override {
+    start_ = iteration_ = iteration;
     timing_.start_up_seconds = clock_.seconds();
   }
   void advanced(std::uint64_t iteration, std::uint64_t /*total*/) override {
+    if (iteration_ < start_ + unsteady_) {
+      timing_.start_up_seconds = clock_.seconds();
+    }
     iteration_ = iteration;
   }
   bool wants_report() override { return !warm_ && warm_up_is_over(); }
@@ -69,36 +83,86 @@ class Timer final : public Monitor {
 
  private:
   [[nodiscard]] bool warm_up_is_over() const {
-    return iterations_ ? iteration_ >= *iterations_ / kWarmUpShare
+    return iterations_ ? iteration_ >= start_ + *iterations_ / kWarmUpShare
                        : clock_.seconds() - timing_.start_up_seconds > kWarmUpSeconds;
   }
 
   std::optional<std::uint64_t> iterations_;
+  std::uint64_t unsteady_;
   Console& console_;
   Notify notify_;
   Timing timing_;
   Stopwatch clock_;
   Stopwatch since_warm_;
+  std::uint64_t start_ = 0;
   std::uint64_t iteration_ = 0;
   bool warm_ = false;
   int timed_laps_ = 0;
 };
 
-std::vector<Assignment> cases(const Options& options, const Backend& backend) {
+struct Case {
+  Assignment work;
+  /// Of P-1, or 0.
+  int stage = 0;
+
+  [[nodiscard]] std::string name() const {
+    return to_string(work.kind) + (stage == 0 ? "" : fmt::format("/{}", stage));
+  }
+};
+
+/// With `-pm1`, each stage follows the test that its cost is counted in.
+std::vector<Case> cases(const Options& options, const Backend& backend) {
   if (options.job) {
     if (options.job->exponent == 2) {
       throw Failure{Exit::kBadInput, "The exponent 2 takes no iterations.", "Time a larger one."};
     }
-    return {*options.job};
+    const Assignment& work = *options.job;
+    if (work.kind != TestKind::kPm1) {
+      return {{work}};
+    }
+    return {{{TestKind::kPrp, work.exponent}}, {work, 1}, {work, 2}};
   }
-  std::vector<Assignment> all{{TestKind::kPrp, 1'257'787},
-                              {TestKind::kPrp, 13'466'917},
-                              {TestKind::kLucasLehmer, 84'239'371},
-                              {TestKind::kPrp, 136'279'841}};
+  std::vector<Case> all{{{TestKind::kPrp, 1'257'787}},
+                        {{TestKind::kPrp, 13'466'917}},
+                        {{TestKind::kLucasLehmer, 84'239'371}},
+                        {{TestKind::kPrp, 136'279'841}}};
   if (backend.id() != "cpu") {
-    all.push_back({TestKind::kPrp, 332'220'523});
+    all.push_back({{TestKind::kPrp, 332'220'523}});
   }
   return all;
+}
+
+/// Stage 2 pairs fewer primes as they thin out, so its middle stands for the whole. It needs no
+/// real stage 1, only a value that fills every word.
+Snapshot middle_of_second_stage(Exponent p, Bounds bounds, Monitor& monitor) {
+  const std::uint64_t primes = pm1::count_primes(bounds.b1, bounds.b2, monitor);
+  if (primes == 0) {
+    throw Failure{Exit::kBadInput, "These bounds leave no stage 2 to time.", "Give a larger -B2."};
+  }
+  gmp_randclass random{gmp_randinit_default};
+  const mpz_class value = reduce(random.get_z_bits(p), p);
+  return {.iteration = primes / 2, .value = value, .pm1 = Pm1State{bounds, 0, primes, value}};
+}
+
+void run_case(const Case& timed, const Options& options, Supervisor& supervisor) {
+  constexpr std::uint64_t kUsualB1 = 1'000'000;
+  constexpr std::uint64_t kUsualRatio = 30;
+  const auto [b1, b2] = options.bounds;
+  Bounds bounds{b1 != 0 ? b1 : b2 != 0 ? std::max(b2 / kUsualRatio, pm1::kLeastB1) : kUsualB1, b2};
+  bounds = {std::min(bounds.b1, pm1::kMostB1), b2 != 0 ? b2 : kUsualRatio * bounds.b1};
+  std::unique_ptr<Computation> computation;
+  if (timed.stage == 0) {
+    computation = make_computation(timed.work, options, supervisor);
+  } else if (timed.stage == 1) {
+    computation = pm1::make_first_stage(supervisor, bounds.b1, options.block);
+  } else {
+    supervisor.reserve(SquaringChain::kRegisters);
+    computation = std::make_unique<pm1::SecondStage>(
+        supervisor, middle_of_second_stage(timed.work.exponent, bounds, supervisor.monitor()),
+        pm1::MemoryLimit{options.most_memory});
+  }
+  NoSaves saves;
+  run_to_end(*computation, supervisor, saves, std::nullopt, options.schedule);
 }
 
 }  // namespace
@@ -112,14 +176,16 @@ void run_bench(const Options& options, Console& console) {
   Inventory inventory = this_machine();
   const auto backend = open_backend(place(inventory, options.devices).front(), options, 1, notify);
   bool first = true;
-  for (const Assignment& work : cases(options, *backend)) {
-    Timer timer{options.schedule.iterations, console, notify};
-    Supervisor supervisor{
-        *backend, {.exponent = work.exponent, .choice = options.transform}, timer};
-    NoSaves saves;
+  FactoringBackend for_pm1{*backend, notify};
+  for (const Case& timed : cases(options, *backend)) {
+    const Assignment& work = timed.work;
+    Timer timer{options.schedule.iterations, timed.stage == 2 ? kPrimesBeforeSteady : 0, console,
+                notify};
+    Supervisor supervisor{timed.stage == 0 ? *backend : for_pm1,
+                          {.exponent = work.exponent, .choice = options.transform},
+                          timer};
     try {
-      run_to_end(*make_computation(work, options, supervisor), supervisor, saves, std::nullopt,
-                 options.schedule);
+      run_case(timed, options, supervisor);
     } catch (const Stopped&) {
       if (console.stop_requested()) {
         break;
@@ -131,6 +197,7 @@ void run_bench(const Options& options, Console& console) {
     const std::string res64 = fmt::format("{:016x}", progress.res64);
     results.append(Json::object()
                        .add("worktype", to_string(work.kind))
+                       .add("stage", timed.stage)
                        .add("exponent", work.exponent)
                        .add("microseconds-per-iteration", microseconds)
                        .add("transform", transform)
@@ -146,11 +213,11 @@ void run_bench(const Options& options, Console& console) {
     if (std::exchange(first, false)) {
       console.print(fmt::format("device {} ({})", backend->id(), backend->name()));
       console.print(
-          "Test  Exponent    us/iter  Start-up  Round-off  Iterations  Res64             "
+          "Test    Exponent    us/iter  Start-up  Round-off  Iterations  Res64             "
           "Transform");
     }
-    console.print(fmt::format("{:3} {:10} {:10.2f} {:7.2f} s {:10.3f} {:11}  {}  {} ({})",
-                              to_string(work.kind), work.exponent, microseconds, start_up_seconds,
+    console.print(fmt::format("{:5} {:10} {:10.2f} {:7.2f} s {:10.3f} {:11}  {}  {} ({})",
+                              timed.name(), work.exponent, microseconds, start_up_seconds,
                               progress.round_off, progress.iteration, res64, transform, plan));
   }
   if (options.json) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
 #include "algo/digest.h"
@@ -32,6 +33,21 @@ mpz_class read_cert_start(Exponent p) {
   return value;
 }
 
+SaveFolder open_saves(SaveFiles files, const Options& options, Background& background,
+                      Monitor& monitor) {
+  return {std::move(files), options.saves, background,
+          [&](const std::string& line) { monitor.notice(line); },
+          [&](std::uint64_t iteration) { monitor.saved(iteration); }};
+}
+
+/// How much of a test its saves hold, from 0 to 1.
+double share_done(const Assignment& test) {
+  const auto saves = SaveFiles{save_folder(test), test.kind, test.exponent}.all_numbered();
+  return saves.empty()
+             ? 0
+             : std::min(static_cast<double>(*saves.back().iteration) / test.exponent, 1.0);
+}
+
 }  // namespace
 
 std::unique_ptr<Computation> make_computation(const Assignment& assignment, const Options& options,
@@ -56,9 +72,7 @@ Result run_job(const Assignment& assignment, const Options& options, const Sched
     return {.assignment = assignment, .residue = kind == TestKind::kPrp ? 1 : 0, .prime = true};
   }
   Background background;
-  SaveFolder saves{SaveFiles{save_folder(kind, p), kind, p}, options.saves, background,
-                   [&](const std::string& line) { monitor.notice(line); },
-                   [&](std::uint64_t iteration) { monitor.saved(iteration); }};
+  SaveFolder saves = open_saves({save_folder(assignment), kind, p}, options, background, monitor);
   Supervisor supervisor{backend, {.exponent = p, .choice = options.transform}, monitor};
   std::optional<Snapshot> resumed = saves.newest();
   Prover prover{assignment, options, supervisor, background, resumed ? resumed->iteration : 0};
@@ -77,6 +91,38 @@ Result run_job(const Assignment& assignment, const Options& options, const Sched
     result.proof = prover.prove(last);
   }
   return result;
+}
+
+std::optional<pm1::Outcome> run_pm1(const Assignment& assignment, const Options& options,
+                                    const Schedule& schedule, int sharers, Backend& backend,
+                                    Monitor& monitor) {
+  const Exponent p = assignment.exponent;
+  const bool before_test = assignment.kind != TestKind::kPm1;
+  if (p == 2) {
+    if (before_test) {
+      return std::nullopt;
+    }
+    throw Failure{Exit::kBadInput, "P-1 does not apply to 2^2-1.", "Give a larger exponent."};
+  }
+  pm1::Job job{.exponent = p,
+               .request = *assignment.pm1,
+               .known = product(assignment.factors),
+               .default_bounds = options.bounds,
+               .may_skip = before_test,
+               .transform = options.transform,
+               .memory = {options.most_memory, sharers},
+               .longest_block = options.block,
+               .schedule = schedule};
+  if (!job.request.factored_bits) {
+    job.request.factored_bits = options.factored_bits;
+  }
+  if (before_test) {
+    job.request.tests_saved -= share_done(assignment);
+  }
+  Background background;
+  SaveFolder saves =
+      open_saves({pm1_folder(assignment), TestKind::kPm1, p}, options, background, monitor);
+  return pm1::run(job, backend, saves, monitor);
 }
 
 }  // namespace lehmer

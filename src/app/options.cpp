@@ -63,6 +63,22 @@ void set_job(Options& options, Text setting) {
   options.job = {.kind = kKind, .exponent = parse_exponent(setting.value)};
 }
 
+/// As PRPLL reads it: in MiB, or with G in GiB.
+void set_most_memory(Options& options, Text setting) {
+  constexpr double kMostMebibytes = 1e12;
+  const std::string text = to_lower(setting.value);
+  const std::size_t digits = std::min(text.find_first_of("mg"), text.size());
+  const std::string unit = text.substr(digits);
+  const double mebibytes =
+      parse_number<double>(text.substr(0, digits)).value_or(0) * (unit.starts_with('g') ? 1024 : 1);
+  const std::string_view after_unit = std::string_view{unit}.substr(unit.empty() ? 0 : 1);
+  if (!(mebibytes > 0 && mebibytes < kMostMebibytes) ||
+      (!after_unit.empty() && after_unit != "b" && after_unit != "ib")) {
+    throw bad_value(setting, "a size such as 800M or 2.5G");
+  }
+  options.most_memory = static_cast<std::uint64_t>(mebibytes * (1 << 20));
+}
+
 void set_devices(Options& options, Text setting) {
   options.devices.clear();
   for (const std::string_view text : split(setting.value, ',')) {
@@ -119,8 +135,10 @@ struct Spec {
 constexpr Spec kSpecs[] = {
     {"ll", "P", "Lucas-Lehmer test of 2^P-1", set_job<TestKind::kLucasLehmer>},
     {"prp", "P", "probable-prime test of 2^P-1, with a proof", set_job<TestKind::kPrp>},
+    {"pm1", "P", "look for a factor of 2^P-1 with the P-1 method", set_job<TestKind::kPm1>},
     // Applied last, when the exponent is known.
-    {"factors", "F1,F2", "with -prp: test what is left after these factors", [](Options&, Text) {}},
+    {"factors", "F1,F2", "with -prp or -pm1: work on what these factors leave",
+     [](Options&, Text) {}},
     {"verify", "FILE", "check a proof",
      [](Options& o, Text s) {
        set_command<Command::kVerify>(o, s);
@@ -128,7 +146,8 @@ constexpr Spec kSpecs[] = {
      }},
     {"status", "", "show the queue, progress and error counts", set_command<Command::kStatus>},
     {"devices", "", "list the devices", set_command<Command::kDevices>},
-    {"bench", "", "time some exponents, or that of -ll or -prp", set_command<Command::kBench>},
+    {"bench", "", "time some exponents, or that of -ll, -prp or -pm1",
+     set_command<Command::kBench>},
     {"tune", "[WORDS]", "find the fastest plan for -ll, -prp or the queue; optional", set_tune},
     {"doctor", "", "examine a device and its driver", set_command<Command::kDoctor>},
     {"json", "", "with one of the five commands above: print JSON",
@@ -157,6 +176,14 @@ constexpr Spec kSpecs[] = {
      [](Options& o, Text s) { o.proof_power = number(s, 0, kHighestProofPower); }},
     {"shift", "N", "first shift of a new LL test (random)",
      [](Options& o, Text s) { o.shift = number<std::uint32_t>(s, 0); }},
+    {"B1", "N", "P-1's first bound (whichever saves the most time)",
+     [](Options& o, Text s) { o.bounds.b1 = parse_b1(s.value); }},
+    {"B2", "N", "P-1's second bound; the same as B1 for stage 1 alone",
+     [](Options& o, Text s) { o.bounds.b2 = parse_b2(s.value); }},
+    {"tf", "BITS", "depth of trial factoring, for choosing bounds (GIMPS's usual)",
+     [](Options& o, Text s) { o.factored_bits = number(s, 0, 98); }},
+    {"maxAlloc", "SIZE", "device memory for P-1, such as 800M or 2G (most of what is free)",
+     set_most_memory},
     {"smallest", "", "run the smallest exponent of the queue first",
      [](Options& o, Text) { o.smallest_first = true; }},
     {"noclean", "", "keep a test's folder when it ends",
@@ -176,15 +203,16 @@ constexpr Spec kSpecs[] = {
      [](Options& o, Text s) { o.dump = to_path(s.value); }},
     {"version", "", "print the version", set_command<Command::kVersion>},
     {"help|h", "", "print this", set_command<Command::kHelp>},
-    {"pm1|b1|b2|info", "[VALUE]", "", refuse},
-    {"use|od|carry|maxalloc|cache|roe|time|v|verbose|unsafemath|ztune|carrytune|autoverify|prppm1|"
+    {"info", "[VALUE]", "", refuse},
+    {"use|od|carry|cache|roe|time|v|verbose|unsafemath|ztune|carrytune|autoverify|prppm1|"
      "mprimedir|cofactor|!",
      "[VALUE]", "", ignore},
 };
 
 const Spec* find_spec(std::string_view name) {
   const auto* const found = std::ranges::find_if(kSpecs, [&](const Spec& spec) {
-    return std::ranges::count(split(spec.names, '|'), name) != 0;
+    const std::string names = to_lower(spec.names);
+    return std::ranges::count(split(names, '|'), name) != 0;
   });
   return found == std::end(kSpecs) ? nullptr : found;
 }
@@ -208,11 +236,18 @@ void blame(const std::string& file, Step step) {
 }
 
 void check_combination(const Options& options, std::span<const Setting> settings) {
-  const auto jobs = std::ranges::count_if(
-      settings, [](Text s) { return s.file.empty() && (s.name == "ll" || s.name == "prp"); });
-  if (jobs > 1) {
+  const auto on_command_line = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count_if(
+        settings, [&](Text s) { return s.file.empty() && std::ranges::count(names, s.name) != 0; });
+  };
+  if (on_command_line({"ll", "prp"}) != 0 && on_command_line({"b1", "b2"}) != 0) {
+    throw Failure{Exit::kBadInput, "-B1 and -B2 have no P-1 to apply to.",
+                  "Give them with -pm1, or for the lines of a work file."};
+  }
+  check_order(options.bounds);
+  if (on_command_line({"ll", "prp", "pm1"}) > 1) {
     throw Failure{Exit::kBadInput, "The command names more than one test.",
-                  "Give one -ll or -prp, or list the tests in worktodo-0.txt."};
+                  "Give one -ll, -prp or -pm1, or list the tests in worktodo-0.txt."};
   }
   if (options.json && (options.command == Command::kWork || options.command == Command::kVerify)) {
     throw Failure{Exit::kBadInput, "-json has no meaning here.",
@@ -238,6 +273,11 @@ Options apply_in_slot(const BoincTask& task, std::vector<Setting> settings) {
     options.devices = {{.kind = DeviceChoice::Kind::kBoinc, .granted = *task.gpu}};
   } else if (asked == DeviceChoice::Kind::kBest) {
     options.devices = {{.kind = DeviceChoice::Kind::kCpu}};
+  }
+  // The other half is for copies on the host, and for the GCD.
+  if (options.devices.front().kind == DeviceChoice::Kind::kCpu && task.memory_bytes &&
+      !options.most_memory) {
+    options.most_memory = *task.memory_bytes / 2;
   }
   return options;
 }
@@ -302,10 +342,14 @@ Options apply_settings(std::span<const Setting> settings) {
   }
   check_combination(options, settings);
   if (!factors.empty()) {
-    if (!options.job || options.job->kind != TestKind::kPrp) {
-      throw Failure{Exit::kBadInput, "-factors has no test to apply to.", "Give it with -prp."};
+    if (!options.job || options.job->kind == TestKind::kLucasLehmer) {
+      throw Failure{Exit::kBadInput, "-factors has no test to apply to.",
+                    "Give it with -prp or -pm1."};
     }
     options.job->factors = parse_factors(factors, options.job->exponent);
+  }
+  if (options.job && options.job->kind == TestKind::kPm1) {
+    options.job->pm1 = {.bounds = options.bounds};
   }
   return options;
 }

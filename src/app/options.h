@@ -18,7 +18,7 @@ struct Options {
   Command command = Command::kWork;
   bool json = false;
   bool only_stderr = false;
-  /// The one test named by `-ll` or `-prp`.
+  /// The one test named by `-ll`, `-prp` or `-pm1`.
   std::optional<Assignment> job;
   fs::path proof_to_verify;
 
@@ -38,6 +38,12 @@ struct Options {
   std::optional<std::uint32_t> shift;
   bool smallest_first = false;
   Keep keep;
+
+  /// For P-1, where its assignment says nothing. A bound of 0 is not given.
+  Bounds bounds;
+  std::optional<double> factored_bits;
+  /// Device memory for stage 2, in bytes.
+  std::optional<std::uint64_t> most_memory;
 
   std::string user;
   fs::path dir;

@@ -37,10 +37,11 @@ std::string speed_and_eta(double seconds_per_iteration, std::uint64_t left, cons
 Reporter::Reporter(Console& console, Layout layout, fs::path fraction_file)
     : console_{console}, layout_{std::move(layout)}, fraction_file_{std::move(fraction_file)} {}
 
-void Reporter::begin(Exponent p, const Backend& backend) {
+void Reporter::begin(Exponent p, const Backend& backend, bool prelude) {
   const std::lock_guard lock{mutex_};
   prefix_ = fmt::format("{} ", p);
   backend_ = &backend;
+  prelude_ = prelude;
   device_line_.clear();
   transform_line_.clear();
   first_iteration_.reset();
@@ -59,16 +60,27 @@ void Reporter::set_queue(std::size_t done, std::size_t left) {
   tests_ = static_cast<double>(done + left);
 }
 
+void Reporter::finished() {
+  prelude_ = false;
+  publish_fraction(1);
+}
+
 void Reporter::fail(const std::string& line) {
   const std::lock_guard lock{mutex_};
-  log(line);
+  log(prefix_, line);
   console_.print_error(line);
 }
 
 void Reporter::notice(const std::string& line) {
   const std::lock_guard lock{mutex_};
   print_held_line();
-  console_.print(log(line));
+  console_.print(log(prefix_, line));
+}
+
+void Reporter::notice_about(Exponent p, const std::string& line) {
+  const std::lock_guard lock{mutex_};
+  print_held_line();
+  console_.print(log(fmt::format("{} ", p), line));
 }
 
 void Reporter::engine_ready(const Engine& engine) {
@@ -116,7 +128,7 @@ void Reporter::report(const Progress& progress) {
   }
   publish_fraction(fraction_so_far(progress.iteration, progress.total));
   const std::lock_guard lock{mutex_};
-  held_line_ = log(text);
+  held_line_ = log(prefix_, text);
   if (!console_.live() && !layout_.in_slot) {
     print_held_line();
   }
@@ -136,9 +148,9 @@ bool Reporter::wants_report() { return since_report_.seconds() > kMostSecondsBet
 
 /// Appends to the log, and returns the line as it stands there. The file is opened each time, so
 /// it may be rotated, and a full disk costs only the lines written meanwhile.
-std::string Reporter::log(const std::string& text) {
+std::string Reporter::log(const std::string& prefix, const std::string& text) {
   std::string line =
-      fmt::format("{} {}{}", time_now("%Y%m%d %H:%M:%S", Zone::kLocal), prefix_, text);
+      fmt::format("{} {}{}", time_now("%Y%m%d %H:%M:%S", Zone::kLocal), prefix, text);
   try {
     Output output{layout_.log(), "ab"};
     output.write(line + "\n");
@@ -160,10 +172,10 @@ void Reporter::print_held_line() {
 void Reporter::draw_bar(std::uint64_t iteration, std::uint64_t total) {
   constexpr int kWidth = 20;
   const double done = fraction(iteration, total);
-  const double speed =
-      seconds_per_iteration_ > 0
-          ? seconds_per_iteration_
-          : since_start_.seconds() / static_cast<double>(iteration - start_iteration_);
+  const double speed = seconds_per_iteration_ > 0
+                           ? seconds_per_iteration_
+                           : since_start_.seconds() / static_cast<double>(std::max<std::uint64_t>(
+                                                          iteration - start_iteration_, 1));
   console_.show(layout_.worker,
                 fmt::format("{}[{:-<{}}] {:6.2f}% {}", prefix_,
                             std::string(static_cast<std::size_t>(done * kWidth), '#'), kWidth,
@@ -175,7 +187,7 @@ void Reporter::publish_fraction(double fraction) {
   if (layout_.worker != 0) {
     return;
   }
-  const double of_all = (tests_done_ + fraction) / tests_;
+  const double of_all = (tests_done_ + (prelude_ ? 0 : fraction)) / tests_;
   console_.launcher().progressed(of_all);
   if (!fraction_file_.empty()) {
     publish(fraction_file_,

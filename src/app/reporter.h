@@ -14,13 +14,14 @@ class Reporter final : public Monitor {
   /// `fraction_file` may be empty.
   Reporter(Console& console, Layout layout, fs::path fraction_file);
 
-  /// What follows is about this exponent, on this device.
-  void begin(Exponent p, const Backend& backend);
+  /// What follows is about this exponent, on this device. P-1 before a test is a `prelude`, which
+  /// launchers are not shown as progress.
+  void begin(Exponent p, const Backend& backend, bool prelude = false);
   void end();
   /// The launcher's progress covers a whole queue, in which so many tests are done and left.
   void set_queue(std::size_t done, std::size_t left);
   /// The test has its result.
-  void finished() { publish_fraction(1); }
+  void finished();
   /// Says why the worker gives up.
   void fail(const std::string& line);
   /// Where the present test was taken up.
@@ -28,6 +29,8 @@ class Reporter final : public Monitor {
 
   /// May be called from any thread.
   void notice(const std::string& line) override;
+  /// The same about an exponent that need not be the present one.
+  void notice_about(Exponent p, const std::string& line);
   void engine_ready(const Engine& engine) override;
   void starting_at(std::uint64_t iteration) override;
   void advanced(std::uint64_t iteration, std::uint64_t total) override;
@@ -37,7 +40,7 @@ class Reporter final : public Monitor {
   bool stop_requested() override { return console_.stop_requested(); }
 
  private:
-  std::string log(const std::string& text);
+  std::string log(const std::string& prefix, const std::string& text);
   void print_held_line();
   void draw_bar(std::uint64_t iteration, std::uint64_t total);
   void publish_fraction(double fraction);
@@ -49,6 +52,7 @@ class Reporter final : public Monitor {
   std::atomic<bool> publishing_failed_ = false;
   double tests_done_ = 0;
   double tests_ = 1;
+  bool prelude_ = false;
 
   std::mutex mutex_;
   std::string prefix_;

@@ -38,23 +38,26 @@ std::vector<Row> find_rows(const Options& options) {
     add_queue(Layout{.pool = options.pool}.pool_worktodo());
   }
   for (const std::string& name : names) {
-    std::string_view digits = name;
-    const TestKind kind = consume(digits, "ll-") ? TestKind::kLucasLehmer : TestKind::kPrp;
-    const Exponent p = parse_number<Exponent>(digits).value_or(0);
     const auto queued = [&](const Row& row) {
       const auto& work = row.line.assignment;
-      return work && work->kind == kind && work->exponent == p;
+      return work && (save_folder(*work).string() == name ||
+                      (work->pm1 && pm1_folder(*work).string() == name));
     };
-    if (p > 2 && std::ranges::none_of(rows, queued)) {
-      rows.push_back({"", {.text = "", .assignment = Assignment{kind, p}}});
+    if (const auto work = work_of_folder(name); work && std::ranges::none_of(rows, queued)) {
+      rows.push_back({"", {.text = "", .assignment = work}});
     }
   }
   return rows;
 }
 
+std::optional<Snapshot> newest_save(const Assignment& work) {
+  return SaveFiles{save_folder(work), work.kind, work.exponent}.newest([](const fs::path&) {});
+}
+
 /// Adds the test's state to `entry`, and returns it as text.
 std::string describe_test(const Assignment& work, const Snapshot& save, Json& entry) {
-  const std::uint64_t total = work.length();
+  const Pm1State pm1 = save.pm1.value_or(Pm1State{});
+  const std::uint64_t total = work.kind == TestKind::kPm1 ? pm1.length : work.length();
   const double done =
       total == 0 ? 0 : static_cast<double>(save.iteration) / static_cast<double>(total);
   const ErrorCounts& errors = save.errors;
@@ -79,8 +82,23 @@ std::string describe_test(const Assignment& work, const Snapshot& save, Json& en
   }
   const double seconds_left = save.seconds / done * (1 - done);
   entry.add("seconds-left", seconds_left);
-  return fmt::format("{} {:6.2f}%  iteration {} of {}, ETA {}, errors {}", test, 100 * done,
-                     save.iteration, total, format_duration(seconds_left), errors.total());
+  std::string stage;
+  if (save.pm1) {
+    const int number = pm1.power && pm1.bounds.b2 > pm1.bounds.b1 ? 2 : 1;
+    entry.add("b1", pm1.bounds.b1).add("b2", pm1.bounds.b2).add("stage", number);
+    stage = fmt::format(", stage {} with B1={}, B2={}", number, pm1.bounds.b1, pm1.bounds.b2);
+  }
+  return fmt::format("{} {:6.2f}%  iteration {} of {}{}, ETA {}, errors {}", test, 100 * done,
+                     save.iteration, total, stage, format_duration(seconds_left), errors.total());
+}
+
+/// The same for the P-1 that a test's line asks for.
+std::string describe_prelude(Assignment work, Json& entry) {
+  work.kind = TestKind::kPm1;
+  Json prelude = Json::object();
+  const std::string text = describe_test(work, newest_save(work).value_or(Snapshot{}), prelude);
+  entry.add("pm1", prelude);
+  return text + "; then\n  ";
 }
 
 }  // namespace
@@ -93,13 +111,14 @@ std::string describe_status(const Options& options) {
     Json entry = Json::object().add("file", file).add("line", line.text);
     std::string state;
     if (const auto& work = line.assignment) {
-      const auto save =
-          SaveFiles{save_folder(work->kind, work->exponent), work->kind, work->exponent}.newest(
-              [](const fs::path&) {});
+      const auto save = newest_save(*work);
       if (file.empty() && !save) {
         continue;
       }
       state = describe_test(*work, save.value_or(Snapshot{}), entry);
+      if (work->pm1 && work->kind != TestKind::kPm1) {
+        state.insert(0, describe_prelude(*work, entry));
+      }
     } else {
       entry.add("refused", line.refusal);
       state = fmt::format("Refused: {}. {}", quote(line.text), line.refusal);

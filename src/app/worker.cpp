@@ -10,6 +10,7 @@
 
 #include "app/backends.h"
 #include "app/job.h"
+#include "app/last_gcd.h"
 #include "app/proving.h"
 #include "app/reporter.h"
 #include "io/text.h"
@@ -26,8 +27,23 @@ std::string join(const std::vector<std::string>& parts) {
   return text;
 }
 
+std::string pm1_verdict(Exponent p, const pm1::Found& found) {
+  std::vector<std::string> factors;
+  for (const mpz_class& factor : found.factors) {
+    factors.push_back(factor.get_str());
+  }
+  if (factors.empty()) {
+    return fmt::format("P-1 found no factor of M{}{}.", p,
+                       found.whole ? ": the GCD is all that was left, and does not split" : "");
+  }
+  return fmt::format("M{} has the factor{} {}.", p, factors.size() == 1 ? "" : "s", join(factors));
+}
+
 std::string verdict(const Result& result) {
   const Assignment& work = result.assignment;
+  if (result.factoring) {
+    return pm1_verdict(work.exponent, result.factoring->found);
+  }
   if (work.kind == TestKind::kCert) {
     return fmt::format("The Cert of M{} is done.", work.exponent);
   }
@@ -36,8 +52,22 @@ std::string verdict(const Result& result) {
                      result.prime ? prime : "composite");
 }
 
-std::unique_ptr<ProcessLock> try_lock_test(const Assignment& work) {
-  return ProcessLock::try_take(save_folder(work.kind, work.exponent) += ".lock");
+Finding finding(const Result& result) {
+  if (result.factoring) {
+    return result.factoring->found.factors.empty() ? Finding::kNoFactor : Finding::kFactor;
+  }
+  return result.prime && result.assignment.factors.empty() ? Finding::kPrime : Finding::kComposite;
+}
+
+/// Locks the folders of the work and of its P-1, and returns one that is in use, if any.
+std::optional<fs::path> lock_folders(const Assignment& work, LastGcd::Locks& locks) {
+  for (const fs::path& folder :
+       std::set{save_folder(work), work.pm1 ? pm1_folder(work) : save_folder(work)}) {
+    if (!locks.emplace_back(ProcessLock::try_take(fs::path{folder} += ".lock"))) {
+      return folder;
+    }
+  }
+  return std::nullopt;
 }
 
 Failure in_use(const fs::path& path) {
@@ -52,10 +82,11 @@ class Worker {
   Worker(int number, int crew, const Options& options, const Placement& placement, Console& console)
       : options_{options},
         crew_{crew},
+        sharers_{std::min(crew, options.workers)},
         layout_{number, options.pool, options.in_slot},
         schedule_{options.schedule},
         reporter_{console, layout_, options.fraction_file},
-        backend_{open_backend(placement, options, std::min(crew, options.workers),
+        backend_{open_backend(placement, options, sharers_,
                               [this](const std::string& line) { reporter_.notice(line); })},
         origin_{options.user, placement.routes.empty() ? "" : unique_id(placement.routes[0])},
         worktodo_{layout_.worktodo(), reporter_} {
@@ -114,15 +145,21 @@ class Worker {
   }
 
   void do_one(const Assignment& work) {
-    const auto lock = try_lock_test(work);
-    if (!lock) {
-      throw in_use(save_folder(work.kind, work.exponent));
+    LastGcd::Locks locks;
+    if (const auto busy = lock_folders(work, locks)) {
+      throw in_use(*busy);
     }
     const EndingJournal journal{layout_, options_.keep, reporter_, work};
     if (const auto earlier = journal.resume(); earlier && earlier->assignment.same_work(work)) {
       reporter_.notice(earlier->result_line);
     } else if (!is_boinc_task() || results_of_task() == 0) {
-      end(journal, test(work));
+      if (work.pm1) {
+        factor(journal, work, locks);
+        last_gcd_.finish();
+      } else {
+        end(journal, test(work));
+      }
+      reporter_.finished();
     }
   }
 
@@ -134,41 +171,93 @@ class Worker {
     const EndingJournal journal{layout_, options_.keep, reporter_};
     journal.resume();
     drop_from_pool();
+    try {
+      do_lines(journal);
+    } catch (...) {
+      last_gcd_.finish();  // Later work that cannot go on must not hold back a factor.
+      throw;
+    }
+    last_gcd_.finish();
+  }
+
+  void do_lines(const EndingJournal& journal) {
     while (schedule_.iterations != 0) {
       const std::vector<WorkLine> lines = worktodo_.read();
-      if (const WorkLine* const line = choose(lines)) {
-        if (is_boinc_task()) {
-          reporter_.set_queue(results_of_task(), lines.size());
-        }
+      const WorkLine* const line = choose(lines);
+      if (line == nullptr && take_from_pool()) {
+        continue;
+      }
+      const Assignment* const held = last_gcd_.work();
+      if (held != nullptr && (line == nullptr || line->assignment->exponent == held->exponent)) {
+        last_gcd_.finish();
+        reporter_.finished();
+      } else if (line != nullptr) {
+        place_in_task(lines);
         do_line(journal, *line);
-      } else if (!take_from_pool()) {
+        reporter_.end();
+      } else {
         report_refusals(lines);
         return;
       }
     }
   }
 
+  /// Under BOINC, progress covers the whole work file. A line that is still there is not done,
+  /// whatever its P-1 has given.
+  void place_in_task(const std::vector<WorkLine>& lines) {
+    if (!is_boinc_task()) {
+      return;
+    }
+    const std::string results = read_text(layout_.results());
+    std::set<Exponent> begun;
+    for (const WorkLine& line : lines) {
+      if (line.assignment && has_pm1_result(results, line.assignment->exponent)) {
+        begun.insert(line.assignment->exponent);
+      }
+    }
+    const std::size_t held = last_gcd_.work() != nullptr ? 1 : 0;
+    reporter_.set_queue(results_of_task() - begun.size() + held, lines.size() - held);
+  }
+
   void do_line(const EndingJournal& journal, const WorkLine& line) {
     reporter_.stop_if_requested();
-    const auto lock = try_lock_test(*line.assignment);
-    if (!lock) {
-      refuse(line.text,
-             in_use(save_folder(line.assignment->kind, line.assignment->exponent)).what());
+    const Assignment& work = *line.assignment;
+    LastGcd::Locks locks;
+    if (const auto busy = lock_folders(work, locks)) {
+      refuse(line.text, in_use(*busy).what());
       return;
     }
     std::optional<Result> result;
+    factored_.reset();
     try {
-      result = test(*line.assignment);
+      if (work.pm1) {
+        factor(journal, work, locks);
+      }
+      if (work.kind != TestKind::kPm1 && factored_ != work.exponent && schedule_.iterations != 0) {
+        result = test(work);
+      }
+    } catch (const Stopped&) {
+      if (!last_gcd_.spares_test()) {
+        throw;
+      }
     } catch (const Failure& failure) {
       if (failure.status() != Exit::kBadInput) {
         throw;
       }
       reporter_.end();
       refuse(line.text, failure.what());
-      return;
     }
-    result->assignment.id = worktodo_.current_id(result->assignment);
-    end(journal, *result);
+    if (work.kind != TestKind::kPm1) {
+      last_gcd_.finish();
+    }
+    if (result) {
+      end(journal, *result);
+    }
+    if (result || factored_ == work.exponent ||
+        (work.kind == TestKind::kPm1 && !refusals_.contains(line.text) &&
+         last_gcd_.work() == nullptr)) {
+      reporter_.finished();
+    }
   }
 
   /// Certs come first, as the server waits for them.
@@ -181,7 +270,10 @@ class Worker {
     for (const WorkLine& line : lines) {
       if (!line.assignment) {
         refuse(line.text, line.refusal);
-      } else if (!refusals_.contains(line.text) && (best == nullptr || rank(&line) < rank(best))) {
+      } else if (const Assignment* const held = last_gcd_.work();
+                 !refusals_.contains(line.text) &&
+                 (held == nullptr || !held->same_work(*line.assignment)) &&
+                 (best == nullptr || rank(&line) < rank(best))) {
         best = &line;
       }
     }
@@ -243,41 +335,67 @@ class Worker {
     }
   }
 
-  Result test(const Assignment& work) {
-    reporter_.begin(work.exponent, *backend_);
-    if (!work.ignored.empty()) {
+  void begin(const Assignment& work, bool prelude) {
+    reporter_.begin(work.exponent, *backend_, prelude);
+    if (!prelude && !work.ignored.empty()) {
       reporter_.notice("The line also asks for what is not done here: " + join(work.ignored));
     }
-    Result result = run_job(work, options_, schedule_, *backend_, reporter_);
+  }
+
+  void spend(std::uint64_t iterations) {
     if (schedule_.iterations) {
-      *schedule_.iterations -= work.length() - reporter_.first_iteration();
+      *schedule_.iterations -= std::min(iterations, *schedule_.iterations);
     }
+  }
+
+  Result test(const Assignment& work) {
+    begin(work, false);
+    Result result = run_job(work, options_, schedule_, *backend_, last_gcd_);
+    spend(work.length() - reporter_.first_iteration());
     return result;
   }
 
+  void factor(const EndingJournal& journal, const Assignment& work, const LastGcd::Locks& locks) {
+    begin(work, work.kind != TestKind::kPm1);
+    if (auto outcome = run_pm1(work, options_, schedule_, sharers_, *backend_, last_gcd_)) {
+      spend(outcome->iterations);
+      last_gcd_.take(work, std::move(*outcome), locks,
+                     [this, journal](Result result) { end(journal, std::move(result)); });
+    }
+  }
+
   /// The result is shown first, so that not even a full disk hides it.
-  void end(const EndingJournal& journal, const Result& result) {
-    const Assignment& work = result.assignment;
+  void end(const EndingJournal& journal, Result result) {
+    Assignment& work = result.assignment;
+    if (!options_.job) {
+      work.id = worktodo_.current_id(work);
+    }
     const Ending ending{
         .assignment = work,
         .result_line = result_line(result, origin_),
         .proof_name = result.proof ? proof_name(work.exponent, result.proof->power) : "",
-        .prime = result.prime && work.factors.empty()};
-    reporter_.notice(ending.result_line);
-    reporter_.notice(verdict(result));
+        .finding = finding(result)};
+    reporter_.notice_about(work.exponent, ending.result_line);
+    reporter_.notice_about(work.exponent, verdict(result));
     journal.end(ending);
-    reporter_.finished();
-    reporter_.end();
+    if (ending.finding == Finding::kFactor) {
+      factored_ = work.exponent;
+    }
   }
 
   const Options& options_;
   int crew_;
+  /// The workers on this device.
+  int sharers_;
   Layout layout_;
   Schedule schedule_;
   Reporter reporter_;
   std::unique_ptr<Backend> backend_;
   Origin origin_;
   Worktodo worktodo_;
+  LastGcd last_gcd_{reporter_};
+  /// The exponent that has got a factor since the present line began, if any.
+  std::optional<Exponent> factored_;
   /// The reason for each line that was refused.
   std::map<std::string, std::string> refusals_;
   std::string taken_from_pool_;

@@ -75,6 +75,9 @@ BoincTask parse_init_data(std::string_view text) {
   if (const auto seconds = number_in<double>(fields, "checkpoint_period"); seconds > 0.0) {
     task.checkpoint_seconds = seconds;
   }
+  if (const auto bytes = number_in<double>(fields, "rsc_memory_bound"); bytes >= 1.0) {
+    task.memory_bytes = static_cast<std::uint64_t>(std::min(*bytes, 1e18));
+  }
   return task;
 }
 

@@ -27,6 +27,8 @@ struct BoincTask {
   int threads = 1;
   /// The volunteer's wish; nothing if there is none.
   std::optional<double> checkpoint_seconds{};
+  /// The host memory that the project has declared for the task.
+  std::optional<std::uint64_t> memory_bytes{};
 };
 
 /// Throws Failure if the text is not whole, or names a kind of GPU but no card.

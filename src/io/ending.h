@@ -9,13 +9,16 @@
 
 namespace lehmer {
 
+/// The last two are P-1's. With no factor, a test that asked for it is still to be done.
+enum class Finding { kComposite, kPrime, kFactor, kNoFactor };
+
 /// All that remains to be done once a test has its result.
 struct Ending {
   Assignment assignment;
   std::string result_line;
   /// A verified proof among the pending ones, or empty.
   std::string proof_name{};
-  bool prime = false;
+  Finding finding = Finding::kComposite;
 };
 
 /// What the user wants left on disk after a test.
@@ -33,7 +36,8 @@ class EndingJournal {
   /// For one test that was named on the command line.
   EndingJournal(Layout layout, Keep keep, Monitor& monitor, const Assignment& only);
 
-  /// Appends the result, releases the proof, and removes the assignment and the saves.
+  /// Appends the result, releases the proof, and removes the saves, and the assignment or its
+  /// request for P-1.
   void end(const Ending& ending) const;
   /// Completes and returns the ending that an earlier process left unfinished, if any.
   std::optional<Ending> resume() const;

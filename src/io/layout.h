@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "algo/snapshot.h"
-#include "engine/mersenne.h"
+#include "io/assignment.h"
 #include "io/system.h"
 
 namespace lehmer {
@@ -28,12 +27,19 @@ struct Layout {
 /// Rewritten after each save, for a launcher that watches one fixed name.
 constexpr const char* kCheckpointFile = "checkpoint.txt";
 
-fs::path save_folder(TestKind kind, Exponent p);
+/// That of the test itself, if P-1 comes before one.
+fs::path save_folder(const Assignment& work);
+/// Saves hold for one B1 only, so each B1 that is given has a folder of its own.
+fs::path pm1_folder(const Assignment& work);
+/// The work that a folder of this name is for, as far as the name tells.
+std::optional<Assignment> work_of_folder(std::string_view name);
 fs::path residue_folder(Exponent p);
 fs::path cert_start_file(Exponent p);
 std::string proof_name(Exponent p, int power);
 
-/// "LL", "PRP" or "Cert".
+/// "LL", "PRP", "Cert" or "P-1".
 std::string to_string(TestKind kind);
+/// As in the names of files: "ll", "prp", "cert" or "pm1".
+std::string file_word(TestKind kind);
 
 }  // namespace lehmer

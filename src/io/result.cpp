@@ -19,17 +19,33 @@ std::string low_hex(const mpz_class& value, std::size_t bits) {
   return to_hex(bytes);
 }
 
+void add_factors(Json& line, const char* key, const std::vector<mpz_class>& factors) {
+  Json list = Json::array();
+  for (const mpz_class& factor : factors) {
+    list.append(factor.get_str());
+  }
+  if (!factors.empty()) {
+    line.add(key, list);
+  }
+}
+
+void add_pm1_fields(Json& line, const Assignment& work, const Factoring& factoring) {
+  line.add("status", factoring.found.factors.empty() ? "NF" : "F")
+      .add("exponent", work.exponent)
+      .add("worktype", "P-1");
+  add_factors(line, "factors", factoring.found.factors);
+  line.add("b1", factoring.bounds.b1);
+  if (factoring.bounds.b2 > factoring.bounds.b1) {
+    line.add("b2", factoring.bounds.b2);
+  }
+  add_factors(line, "known-factors", work.factors);
+}
+
 void add_prp_fields(Json& line, const Result& result) {
   const std::vector<mpz_class>& factors = result.assignment.factors;
   line.add("res2048", low_hex(result.residue, 2048));
   line.add("residue-type", factors.empty() ? 1 : 5);
-  if (!factors.empty()) {
-    Json list = Json::array();
-    for (const mpz_class& factor : factors) {
-      list.append(factor.get_str());
-    }
-    line.add("known-factors", list);
-  }
+  add_factors(line, "known-factors", factors);
   if (result.proof) {
     line.add("proof", Json::object()
                           .add("version", 2)
@@ -67,7 +83,10 @@ std::string error_code(const ErrorCounts& errors) {
 std::string result_line(const Result& result, const Origin& origin) {
   const Assignment& work = result.assignment;
   Json line = Json::object();
-  if (work.kind == TestKind::kCert) {
+  const TestKind kind = result.factoring ? TestKind::kPm1 : work.kind;
+  if (kind == TestKind::kPm1) {
+    add_pm1_fields(line, work, *result.factoring);
+  } else if (kind == TestKind::kCert) {
     line.add("worktype", "Cert")
         .add("exponent", work.exponent)
         .add("sha3-hash", cert_hash(result.residue, work.exponent))
@@ -75,13 +94,13 @@ std::string result_line(const Result& result, const Origin& origin) {
   } else {
     line.add("status", result.prime ? "P" : "C")
         .add("exponent", work.exponent)
-        .add("worktype", work.kind == TestKind::kPrp ? "PRP-3" : "LL")
+        .add("worktype", kind == TestKind::kPrp ? "PRP-3" : "LL")
         .add("res64", low_hex(result.residue, 64));
   }
-  if (work.kind == TestKind::kPrp) {
+  if (kind == TestKind::kPrp) {
     add_prp_fields(line, result);
   }
-  if (work.kind != TestKind::kLucasLehmer) {
+  if (kind != TestKind::kLucasLehmer) {
     line.add("errors", Json::object().add("gerbicz", result.errors.gerbicz));
   }
   line.add("fft-type", to_string(result.transform.type))
@@ -96,6 +115,10 @@ std::string result_line(const Result& result, const Origin& origin) {
     }
   }
   return line.add("timestamp", time_now("%Y-%m-%d %H:%M:%S", Zone::kUtc)).text();
+}
+
+bool has_pm1_result(std::string_view lines, Exponent p) {
+  return lines.find(fmt::format(R"("exponent":{},"worktype":"P-1")", p)) != std::string_view::npos;
 }
 
 }  // namespace lehmer

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "algo/pm1/factor_search.h"
 #include "engine/transform.h"
 #include "io/assignment.h"
 
@@ -15,7 +16,12 @@ struct ProofSummary {
   std::string md5;
 };
 
-/// A finished, checked test.
+struct Factoring {
+  Bounds bounds;
+  pm1::Found found;
+};
+
+/// A finished, checked test or P-1.
 struct Result {
   Assignment assignment;
   /// LL: u_(p-2). PRP: the Fermat residue. Cert: the last value.
@@ -25,6 +31,8 @@ struct Result {
   ErrorCounts errors{};
   Transform transform{};
   std::optional<ProofSummary> proof{};
+  /// This is the result of the assignment's P-1, and has no residue.
+  std::optional<Factoring> factoring{};
 };
 
 /// Who ran it. Empty names are left out of a result line.
@@ -38,5 +46,8 @@ std::string error_code(const ErrorCounts& errors);
 
 /// One line of JSON for PrimeNet, without its ending.
 std::string result_line(const Result& result, const Origin& origin);
+
+/// Whether such lines hold a result of P-1 for this exponent.
+bool has_pm1_result(std::string_view lines, Exponent p);
 
 }  // namespace lehmer

@@ -93,10 +93,20 @@ void visit_trailer(AnySnapshot& snapshot, Visit visit) {
   visit(snapshot.errors.repeatable);
 }
 
+/// Visits the numbers that P-1 adds to the header, with their labels.
+template <class AnyState, class Visit>
+void visit_pm1(AnyState& state, Visit visit) {
+  visit(" B1=", state.bounds.b1);
+  visit(" B2=", state.bounds.b2);
+  visit(" stage1=", state.first_stage);
+  visit(" of=", state.length);
+}
+
 std::string header_start(TestKind kind, Exponent p) {
   const char* const name = kind == TestKind::kLucasLehmer ? "OWL LL 13"
                            : kind == TestKind::kPrp       ? "OWL PRP 13"
-                                                          : "LEHMER CERT 1";
+                           : kind == TestKind::kCert      ? "LEHMER CERT 1"
+                                                          : "LEHMER PM1 1";
   return fmt::format("{} N=1*2^{}-1", name, p);
 }
 
@@ -109,6 +119,10 @@ Snapshot read_front(Cursor& cursor, TestKind kind, Exponent p) {
       cursor.labelled(" block=", snapshot.block);
       cursor.labelled(" res64=", snapshot.res64, 16);
       cursor.labelled(" err=", snapshot.errors.gerbicz);
+    }
+    if (kind == TestKind::kPm1) {
+      visit_pm1(snapshot.pm1.emplace(),
+                [&](const char* label, std::uint64_t& number) { cursor.labelled(label, number); });
     }
     cursor.labelled(" time=", snapshot.seconds);
     cursor.end_of_line();
@@ -153,6 +167,9 @@ bool read_trailer(Cursor& cursor, std::string_view file, Snapshot& snapshot, Exp
   if (snapshot.iteration != block_start) {
     snapshot.within_block = cursor.residue(p);
   }
+  if (snapshot.pm1 && snapshot.iteration >= snapshot.pm1->first_stage) {
+    snapshot.pm1->power = cursor.residue(p);
+  }
   return cursor.good && cursor.rest.empty() && snapshot.block_start() == block_start &&
          snapshot.shift < p && snapshot.trusted <= snapshot.iteration;
 }
@@ -185,14 +202,21 @@ Bytes encode_save(const Snapshot& snapshot, TestKind kind, Exponent p) {
     bytes += fmt::format(" block={} res64={:016x} err={}", snapshot.block, snapshot.res64,
                          snapshot.errors.gerbicz);
   }
+  if (snapshot.pm1) {
+    visit_pm1(*snapshot.pm1, [&](const char* label, std::uint64_t number) {
+      bytes += fmt::format("{}{}", label, number);
+    });
+  }
   bytes += fmt::format(" time={:.6f}\n", snapshot.seconds);
-  bytes.reserve((snapshot.within_block ? 2 : 1) * stored_residue_size(p) + 2 * kLongestHeader);
+  const auto& second =
+      snapshot.pm1 && snapshot.pm1->power ? snapshot.pm1->power : snapshot.within_block;
+  bytes.reserve((second ? 2 : 1) * stored_residue_size(p) + 2 * kLongestHeader);
   bytes += encode_residue(snapshot.value, p);
   bytes += kTrailerMagic;
   put(bytes, kTrailerVersion);
   visit_trailer(snapshot, [&](auto number) { put(bytes, number); });
-  if (snapshot.within_block) {
-    bytes += encode_residue(*snapshot.within_block, p);
+  if (second) {
+    bytes += encode_residue(*second, p);
   }
   bytes += Sha3{}.add(bytes).finish();
   return bytes;
@@ -201,10 +225,11 @@ Bytes encode_save(const Snapshot& snapshot, TestKind kind, Exponent p) {
 std::optional<Snapshot> decode_save(std::string_view bytes, TestKind kind, Exponent p) {
   Cursor cursor{bytes};
   Snapshot snapshot = read_front(cursor, kind, p);
-  const bool sound = cursor.good && snapshot.block != 0 && snapshot.block <= kLongestBlock &&
-                     snapshot.iteration % snapshot.block == 0 && std::isfinite(snapshot.seconds) &&
-                     snapshot.seconds >= 0 &&
-                     (cursor.rest.empty() || read_trailer(cursor, bytes, snapshot, p));
+  const bool sound =
+      cursor.good && snapshot.block != 0 && snapshot.block <= kLongestBlock &&
+      snapshot.iteration % snapshot.block == 0 && std::isfinite(snapshot.seconds) &&
+      snapshot.seconds >= 0 && (kind == TestKind::kPm1) == snapshot.pm1.has_value() &&
+      ((cursor.rest.empty() && !snapshot.pm1) || read_trailer(cursor, bytes, snapshot, p));
   return sound ? std::optional{std::move(snapshot)} : std::nullopt;
 }
 

@@ -15,7 +15,7 @@ SaveFiles::SaveFiles(fs::path folder, TestKind kind, Exponent p)
       kind_{kind},
       p_{p},
       prefix_{fmt::format("{}-", p)},
-      suffix_{"." + to_lower(to_string(kind))} {}
+      suffix_{"." + file_word(kind)} {}
 
 SaveFiles::Entry SaveFiles::unchecked() const {
   return {folder_ / (prefix_ + "unverified" + suffix_), std::nullopt};

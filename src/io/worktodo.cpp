@@ -46,6 +46,8 @@ std::optional<Match> find_line(std::string_view text, const Assignment& wanted) 
   return near;
 }
 
+std::string nothing(std::string_view /*line*/) { return ""; }
+
 }  // namespace
 
 std::vector<WorkLine> parse_work(std::string_view text) {
@@ -76,7 +78,12 @@ std::string Worktodo::current_id(const Assignment& assignment) const {
 
 void Worktodo::remove(const Assignment& assignment) const {
   const LckFile lock{path_, Purpose::kChange, monitor_};
-  remove_while_locked(assignment);
+  change_while_locked(assignment, nothing);
+}
+
+void Worktodo::mark_pm1_done(const Assignment& assignment) const {
+  const LckFile lock{path_, Purpose::kChange, monitor_};
+  change_while_locked(assignment, without_pm1);
 }
 
 bool Worktodo::give_to(const Worktodo& other, const Choice& choose) const {
@@ -90,15 +97,17 @@ bool Worktodo::give_to(const Worktodo& other, const Choice& choose) const {
   std::string text = read_text(other.path_);
   text += text.empty() || text.ends_with('\n') ? "" : "\n";
   replace_file(other.path_, text + chosen->text + "\n");
-  remove_while_locked(*chosen->assignment);
+  change_while_locked(*chosen->assignment, nothing);
   return true;
 }
 
-void Worktodo::remove_while_locked(const Assignment& assignment) const {
+void Worktodo::change_while_locked(
+    const Assignment& assignment,
+    const std::function<std::string(std::string_view)>& change) const {
   std::string text = read_text(path_);
   const auto match = find_line(text, assignment);
   if (match && (match->id == assignment.id || assignment.id.empty())) {
-    text.erase(match->line.data() - text.data(), match->line.size());
+    text.replace(match->line.data() - text.data(), match->line.size(), change(match->line));
     replace_file(path_, text);
   }
 }

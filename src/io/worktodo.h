@@ -34,11 +34,15 @@ class Worktodo {
   [[nodiscard]] std::string current_id(const Assignment& assignment) const;
   /// Removes the line with this work and key. Does nothing if there is none.
   void remove(const Assignment& assignment) const;
+  /// Has a test's line ask for no P-1. Does nothing if there is none.
+  void mark_pm1_done(const Assignment& assignment) const;
   /// Moves the chosen line to the end of another file. False if none is chosen.
   [[nodiscard]] bool give_to(const Worktodo& other, const Choice& choose) const;
 
  private:
-  void remove_while_locked(const Assignment& assignment) const;
+  /// Puts `change` of the assignment's line, with its ending, in its place.
+  void change_while_locked(const Assignment& assignment,
+                           const std::function<std::string(std::string_view)>& change) const;
 
   fs::path path_;
   Monitor& monitor_;

@@ -5,9 +5,13 @@
 
 #include <random>
 
+#include "algo/pm1/pm1.h"
 #include "algo/rig.h"
 #include "algo/verdict.h"
-#include "engine/gpu/forwarding_device.h"
+#include "drivers/faulty_gpu.h"
+#include "engine/factoring_backend.h"
+#include "engine/failure.h"
+#include "engine/gpu/gpu_backend.h"
 #include "engine/gpu/gpu_engine.h"
 #include "engine/length_limits.h"
 #include "kernel/test_device.h"
@@ -139,6 +143,81 @@ void run_trials(OnePlan& backend, TestKind kind, int trials, Tally& tally) {
       fmt::print("Missed: {}\n", backend.device.last_flip);
     }
   }
+}
+
+/// The same through both stages of P-1. Unless a fault is caught, the last total must be unchanged.
+void run_pm1_trials(OnePlan& backend, int trials, Tally& tally) {
+  const pm1::Job job{.exponent = backend.exponent(), .request = {.bounds = {60, 2500}}};
+  std::mt19937 random{3};
+  std::uint64_t launches = 0;
+  Snapshot right;
+  for (int trial = 0; trial <= trials; ++trial) {
+    backend.device.launches = 0;
+    backend.device.flip_after = trial == 0 ? 0 : 1 + random() % launches;
+    Monitor monitor;
+    MemoryStore saves;
+    const bool caught = pm1::run(job, backend, saves, monitor).value().errors.total() != 0;
+    const Snapshot last = saves.newest().value();
+    if (trial == 0) {
+      ASSERT_FALSE(caught);
+      launches = backend.device.launches;
+      right = last;
+    } else if (last.pm1 == right.pm1 && (caught || last.value == right.value)) {
+      ++(caught ? tally.caught : tally.harmless);
+    } else {
+      ++tally.missed;
+      fmt::print("Missed: {}\n", backend.device.last_flip);
+    }
+  }
+}
+
+TEST(DeviceFaults, InPm1AreCaughtOrHarmless) {
+  for (const TransformType type : all_transform_types()) {
+    if (type != TransformType::kFp64 && !gpu::slow()) {
+      continue;
+    }
+    OnePlan backend{to_string(type) + " columns=4x4x3,w4,t24 rows=3x2x4,t32 fused" +
+                    (type == TransformType::kFp64 ? "" : " tabled")};
+    Tally tally;
+    run_pm1_trials(backend, gpu::slow() ? 150 : 30, tally);
+    fmt::print("{}, P-1: {} caught, {} harmless, {} missed\n", to_string(type), tally.caught,
+               tally.harmless, tally.missed);
+    EXPECT_GT(tally.caught, 0);
+    EXPECT_EQ(tally.missed, 0);
+  }
+}
+
+TEST(FactoringKernels, ThatFailGiveWayToAPlainerPlanAndThenToAnotherType) {
+  const auto folder = kernel::scratch_folder();
+  auto owned = std::make_unique<gpu::FaultyGpu>();
+  gpu::FaultyGpu& device = *owned;
+  const auto inner =
+      make_gpu_backend(std::move(owned), {.notify = [](const std::string&) {},
+                                          .cache = folder,
+                                          .try_lock = [] { return std::make_shared<int>(); }});
+  const EngineRequest request{9437, 4};
+  const auto for_pm1 = [&] {
+    return FactoringBackend{*inner, [](const std::string&) {}}.make_engine(request);
+  };
+  const std::string usual = inner->make_engine(request)->plan();
+  ASSERT_NE(usual.find("fused"), std::string::npos);
+  EXPECT_EQ(for_pm1()->plan(), usual);
+
+  int refusals = 2;
+  device.rejects = [&](const auto& code) {
+    return gpu::named("make_factor")(code) && refusals-- > 0;
+  };
+  EXPECT_EQ(for_pm1()->plan().find("fused"), std::string::npos);
+  refusals = 4;
+  EXPECT_NE(for_pm1()->transform().type, inner->make_engine(request)->transform().type);
+  EXPECT_EQ(inner->make_engine(request)->plan(), usual);
+
+  for (const char* name : {"make_factor", "multiply_by_difference"}) {
+    device.spoils = gpu::named(name);
+    FactoringBackend backend{*inner, [](const std::string&) {}};
+    EXPECT_THROW(backend.make_engine({9437, 4, {TransformType::kFp64, {}}}), Failure) << name;
+  }
+  std::filesystem::remove_all(folder);
 }
 
 TEST(DeviceFaults, AreCaughtOrHarmless) {

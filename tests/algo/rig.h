@@ -14,11 +14,12 @@ namespace lehmer {
 
 /// What a test may spoil after an operation of the engine.
 struct Moment {
-  /// Counts squarings, or reads, over all engines of the backend, from 1.
+  /// Counts squarings, other products, or reads, over all engines of the backend, from 1.
   std::uint64_t count;
   mpz_class& value;
   Health& health;
   const EngineRequest& request;
+  Engine& registers;
 };
 using Mischief = std::function<void(const Moment&)>;
 
@@ -28,10 +29,15 @@ class FaultyBackend final : public Backend {
   static constexpr std::uint32_t kLengthStep = 64;
 
   Mischief after_squaring = [](const Moment&) {};
+  Mischief after_product = [](const Moment&) {};
   Mischief after_read = [](const Moment&) {};
   std::vector<EngineRequest> requests;
   std::uint64_t squarings = 0;
+  std::uint64_t products = 0;
   std::uint64_t reads = 0;
+  /// What resizing can give, and what it last gave.
+  int most_registers = 1 << 20;
+  int registers = 0;
 
   [[nodiscard]] std::string id() const override { return "faulty"; }
   [[nodiscard]] std::string name() const override { return id(); }
@@ -58,7 +64,7 @@ class FaultyBackend final : public Backend {
     void set(Register target, const mpz_class& value) override { exact_->set(target, value); }
     mpz_class get(Register source) override {
       mpz_class value = exact_->get(source);
-      owner_.after_read({++owner_.reads, value, health_, request_});
+      owner_.after_read({++owner_.reads, value, health_, request_, *exact_});
       return value;
     }
     void copy(Register target, Register source) override { exact_->copy(target, source); }
@@ -74,18 +80,41 @@ class FaultyBackend final : public Backend {
         spoil(target);
       }
     }
-    void multiply(Register target, Register source) override { exact_->multiply(target, source); }
+    void multiply(Register target, Register source) override {
+      exact_->multiply(target, source);
+      spoil(target, owner_.after_product, owner_.products);
+    }
+    void square_and_triple(Register target, const std::vector<bool>& triples) override {
+      for (const bool triple : triples) {
+        exact_->square_and_triple(target, {triple});
+        spoil(target);
+      }
+    }
+    void make_factor(Register target, Register source) override {
+      exact_->make_factor(target, source);
+      spoil(target, owner_.after_product, owner_.products);
+    }
+    void multiply_by_difference(Register target, Register left, Register right) override {
+      exact_->multiply_by_difference(target, left, right);
+      spoil(target, owner_.after_product, owner_.products);
+    }
     void add(Register target, Register source) override { exact_->add(target, source); }
     void subtract(Register target, Register source) override { exact_->subtract(target, source); }
     Footprint footprint() override { return exact_->footprint(); }
-    int resize(int registers) override { return exact_->resize(registers); }
+    int resize(int registers) override {
+      return owner_.registers = exact_->resize(std::min(registers, owner_.most_registers));
+    }
     Health check() override { return std::exchange(health_, {}); }
 
    private:
-    void spoil(Register target) {
-      mpz_class value = exact_->get(target);
-      owner_.after_squaring({++owner_.squarings, value, health_, request_});
-      exact_->set(target, value);
+    void spoil(Register target) { spoil(target, owner_.after_squaring, owner_.squarings); }
+    void spoil(Register target, const Mischief& mischief, std::uint64_t& count) {
+      const mpz_class right = exact_->get(target);
+      mpz_class value = right;
+      mischief({++count, value, health_, request_, *exact_});
+      if (value != right) {
+        exact_->set(target, value);
+      }
     }
 
     FaultyBackend& owner_;

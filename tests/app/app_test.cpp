@@ -30,7 +30,7 @@ TEST(Options, PrpllsTuningIsIgnored) {
       "! 512:15:512 TAIL_KERNELS=2\n-tune ntt,quick=7 -fft 1K:9:1K -unsafeMath -workers 2");
   EXPECT_EQ(options.workers, 2);
   EXPECT_FALSE(options.transform.type || options.transform.length);
-  EXPECT_EQ(options.ignored.size(), 10U);
+  EXPECT_EQ(options.ignored.size(), 9U);
 }
 
 TEST(Options, BadOnesAreRefusedByName) {

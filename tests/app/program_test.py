@@ -105,14 +105,14 @@ class Case(unittest.TestCase):
 
 class Jobs(Case):
     def test_a_queue_of_every_kind(self):
-        kept = "# mine\r\nPminus1=1,2,1277,-1,1000,20000\r\nTest=1281\r\nCert=1,2,131,-1,9\r\n"
+        kept = "# mine\r\nECM2=1,2,1277,-1,1000,20000,5\r\nTest=1281\r\nCert=1,2,131,-1,9\r\n"
         self.write("worktodo-0.txt", f"\ufeffDoubleCheck={AID},1277,70,1\r\n{kept}PRP=1279\r\n"
                    f'PRP=1,2,1063,-1,99,0,3,5,"1485761479"\r\nTest=2\r\n'
                    f'Cert={AID},1,2,1277,-1,1500')
         self.write("M1277.cert", to_bytes(12345, 1277))
         self.write("config.txt", '-user a"b\\ -use NO_ASM -fft 1:512:8:512\n! 1:2:3 A=1\n')
         output = self.lehmer("-fraction-done done", status=2)
-        for name in "Pminus1", "1281 is not prime", "M131.cert is missing":
+        for name in "ECM2", "1281 is not prime", "M131.cert is missing":
             self.assertIn(name, output)
         self.assertEqual(output.count("Ignoring"), 1)
         self.assertEqual(self.read("worktodo-0.txt"), kept.encode())

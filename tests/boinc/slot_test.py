@@ -64,6 +64,19 @@ class Slot(Case):
             self.assertEqual(self.read("project/proof"), proof(1277, 1))
             self.assertEqual(self.read("project/in"), b"PRP=1277\n")
 
+    def test_p_minus_1_is_no_finished_line(self):
+        self.grant()
+        self.write("worktodo-0.txt", "B1=10,B2=20;Test=44497,10,0\n")
+        for _ in "with P-1", "after it":
+            self.lehmer("-iters 1000 -fraction-done done")
+            self.assertTrue(0 < float(self.read("done")) < 0.05)
+        self.assertEqual([result["status"] for result in self.results()], ["NF"])
+
+    def test_stage_2_keeps_to_the_tasks_memory(self):
+        self.write("init_data.xml",
+                   "<app_init_data><rsc_memory_bound>4e6</rsc_memory_bound></app_init_data>")
+        self.assertIn("values in 2 MiB", self.lehmer("-pm1 122033 -B1 100 -B2 1e5"))
+
     def test_no_result_is_no_success(self):
         self.grant()
         self.assertIn("no work", self.lehmer(status=2))
@@ -115,6 +128,19 @@ class Validator(Case):
         for text in b"", b"[]", b"{}", b"\xff", b"[" * 100000:
             self.write("b", text)
             self.assertEqual(validate("lehmer-compare", self.root / "b", self.root / "b"), 1)
+
+    def test_factors_are_verified_and_their_absence_is_compared(self):
+        for bounds in "-B1 797 -B2 2399", "-B1 2399 -B2 2399", "-B1 10 -B2 20", "-B1 10 -B2 30":
+            self.lehmer(f"-pm1 2803 {bounds}")
+        found, also_found, none, other = self.results()
+        for status, first, second in (0, found, also_found), (0, none, none), (1, found, none), \
+                                     (1, none, other):
+            self.assertEqual(validate("lehmer-compare", self.output("a", first),
+                                      self.output("b", second)), status)
+        for changes in {"factors": ["7492363483789"]}, {"factors": ["1"]}, {"status": "NF"}:
+            self.assertEqual(validate("lehmer-check", self.output("a", found, **changes)), 1)
+        for status, result in (0, found), (1, none):
+            self.assertEqual(validate("lehmer-check", self.output("M2803_0", result), "absent"), status)
 
     def test_a_proof_stands_in_for_a_second_result(self):
         self.lehmer("-prp 1063 -factors 1485761479 -proof 2")

@@ -26,11 +26,17 @@ const std::vector<std::pair<std::string, std::string>> kLines{
     {"DoubleCheck=" + kId + ",84239371,75,1", "Test=" + kId + ",84239371"},
     {"\xef\xbb\xbf doublecheck = " + to_lower(kId) + " , 127 ,75.5, 1 \r\n",
      "Test=" + kId + ",127"},
-    {"Test=N/A,FFT2=4M,127,70,0", "Test=127"},
+    {"Test=N/A,FFT2=4M,127,70,0", "Test=127,70,0"},
     {"Test=0,127,70,1,", "Test=127"},
     {"Test=,1,2,127,-1", "Test=127"},
     {"PRP=127", "PRP=1,2,127,-1"},
-    {"B1=1e6,B2=3e7;PRP=" + kId + ",1,2,127,-1,77,1.3", "PRP=" + kId + ",1,2,127,-1"},
+    {"B1=1e6,B2=3e7;PRP=" + kId + ",1,2,127,-1,77,1.3",
+     "B1=1000000,B2=30000000;PRP=" + kId + ",1,2,127,-1,77,1.3"},
+    {"b2=500 ; PRP=127", "B1=0,B2=500;PRP=1,2,127,-1,99,1"},
+    {"PMinus1=1,2,29,-1,1e2,5000,20,1000,\"233\"", "B1=100,B2=5000;Pfactor=1,2,29,-1,20,1,\"233\""},
+    {"Pminus1=N/A,1,2,127,-1,100,0", "B1=100,B2=0;Pfactor=1,2,127,-1,99,1"},
+    {"Pfactor=" + kId + ",1,2,127,-1,76.5,2", "Pfactor=" + kId + ",1,2,127,-1,76.5,2"},
+    {"Pfactor=127,70,0", "Pfactor=1,2,127,-1,70,2"},
     {"PRPDC=n/a,1,2,2147482951,-1,99,0,3,1", "PRP=1,2,2147482951,-1"},
     {"PRP=1,2,29,-1,99,0,3,5,\"233, 1103\"", "PRP=1,2,29,-1,\"233,1103\""},
     {"PRP=1,2,29,-1,\"233\"", "PRP=1,2,29,-1,\"233\""},
@@ -45,13 +51,23 @@ TEST(Assignments, EveryFormHasItsMeaning) {
   for (const char* comment : {"", " \r\n", "# Test=127", "[Worker #1]", ";Test=127"}) {
     EXPECT_FALSE(parse_assignment(comment));
   }
-  EXPECT_EQ(parse_assignment("Test=127,70,0")->ignored.size(), 1U);
-  EXPECT_EQ(parse_assignment("Test=127,70,1")->ignored.size(), 0U);
+}
+
+TEST(Assignments, LoseOnlyTheirRequestForPm1) {
+  EXPECT_EQ(without_pm1("\xef\xbb\xbf B1=9; Test=N/A, 127,70, 0 \r\n"),
+            "\xef\xbb\xbf Test=N/A, 127,70, 1 \r\n");
+  EXPECT_EQ(without_pm1("PRPDC=1,2,29,-1,7,1.3,3,5,\"233\""), "PRPDC=1,2,29,-1,7,0,3,5,\"233\"");
+  EXPECT_EQ(without_pm1("PRP=127\n"), "PRP=127\n");
 }
 
 TEST(Assignments, WhatCannotBeRunIsRefusedByName) {
   const std::pair<const char*, const char*> cases[] = {
-      {"Pminus1=1,2,127,-1,1000,20000", "Pminus1"},
+      {"Pminus1=1,2,127,-1,1000", "B1 and B2"},
+      {"Pminus1=1,2,127,-1,0,1000", "B1 cannot"},
+      {"Pminus1=1,2,127,-1,1000,1e15", "B2 cannot"},
+      {"B1=1000,B2=10;PRP=127", "below B1"},
+      {"B1=1000 PRP=127", "no ';'"},
+      {"Pfactor=1,2,127,-1,-3,1", "negative"},
       {"Factor=127,60,70", "Factor"},
       {"Test=125", "not prime"},
       {"Test=1", "not prime"},
@@ -108,6 +124,25 @@ TEST(Saves, KeepEveryFieldAndShowAnyChange) {
   for (std::size_t size = 0; size < bytes.size(); ++size) {
     EXPECT_EQ(decode_save(bytes.substr(0, size), kPrp, kP).has_value(), size == front) << size;
   }
+}
+
+TEST(Saves, OfPm1KeepBothStages) {
+  Snapshot first = sample_save();
+  first.pm1 = {.bounds = {50, 6'000'000'000}, .first_stage = 90, .length = 5'000'000'000};
+  Snapshot second{.iteration = 90, .value = 77, .pm1 = first.pm1};
+  second.pm1->power = 78;
+  for (const Snapshot& save : {first, second}) {
+    const Bytes bytes = encode_save(save, TestKind::kPm1, kP);
+    EXPECT_TRUE(decode_save(bytes, TestKind::kPm1, kP) == save);
+    EXPECT_FALSE(decode_save(bytes, kPrp, kP));
+    for (std::size_t size = 0; size < bytes.size(); ++size) {
+      EXPECT_FALSE(decode_save(bytes.substr(0, size), TestKind::kPm1, kP)) << size;
+    }
+  }
+  EXPECT_TRUE(encode_save(second, TestKind::kPm1, kP)
+                  .starts_with("LEHMER PM1 1 N=1*2^127-1 k=90 block=1 res64=0000000000000000 err=0 "
+                               "B1=50 B2=6000000000 stage1=90 of=5000000000 time=0.000000\n"));
+  EXPECT_FALSE(decode_save(encode_save(sample_save(), kPrp, kP), TestKind::kPm1, kP));
 }
 
 TEST(Saves, OfALaterReleaseAreNotTakenForDamaged) {
@@ -277,6 +312,11 @@ TEST_F(Folder, ParsersSurviveMutations) {
                  [](const std::string& line) {
                    const auto work = parse_assignment(line);
                    EXPECT_TRUE(!work || parse_assignment(to_line(*work))->same_work(*work)) << line;
+                   if (work && work->kind != TestKind::kPm1) {
+                     const auto test = parse_assignment(without_pm1(line));
+                     EXPECT_TRUE(test->same_work(*work) && test->id == work->id && !test->pm1)
+                         << line;
+                   }
                    return true;
                  }),
             0);

@@ -7,6 +7,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+import pm1_test
 import program_test
 from program_test import LEHMER, Case, proof
 
@@ -23,6 +24,10 @@ class Jobs(UnderWine, program_test.Jobs):
 
 
 class Proofs(UnderWine, program_test.Proofs):
+    pass
+
+
+class Factoring(UnderWine, pm1_test.Factoring):
     pass
 
 

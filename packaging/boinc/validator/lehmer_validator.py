@@ -31,6 +31,7 @@ class Meaning(NamedTuple):
     prime: bool = False
     factors: tuple = ()
     squarings: int = 0
+    bounds: tuple = ()  # Of a P-1 that found nothing.
 
 
 def require(condition, fault):
@@ -52,13 +53,26 @@ def hex_field(result, name, digits):
 def sorted_factors(texts):
     require(isinstance(texts, list) and
             all(re.fullmatch("[0-9]{1,4000}", str(text)) for text in texts),
-            "a known factor is malformed")
+            "a factor is malformed")
     return tuple(sorted(map(int, texts)))
 
 
+def meaning_of_pm1(result, exponent):
+    """Which factors a run meets besides the sure ones depends on its memory."""
+    known = sorted_factors(result.get("known-factors", []))
+    found = sorted_factors(result.get("factors", []))
+    field(result, "status", "F" if found else "NF")
+    require(all(1 < factor and factor.bit_length() < exponent and pow(2, exponent, factor) == 1
+                and factor not in known for factor in found), "a factor is wrong")
+    bounds = [int(field(result, name, r"\d{1,13}")) for name in ("b1", "b2" if "b2" in result else "b1")]
+    return Meaning("P-1", exponent, 0, factors=known, bounds=() if found else tuple(bounds))
+
+
 def meaning_of(result):
-    worktype = field(result, "worktype", "LL|PRP-3|Cert")
+    worktype = field(result, "worktype", "LL|PRP-3|Cert|P-1")
     exponent = int(field(result, "exponent", r"\d{1,10}"))
+    if worktype == "P-1":
+        return meaning_of_pm1(result, exponent)
     if worktype == "Cert":
         return Meaning(worktype, exponent, hex_field(result, "sha3-hash", 64),
                        squarings=int(field(result, "squarings", r"\d{1,10}")))
@@ -149,9 +163,11 @@ def check(results, proof=None):
     if proof is not None:
         if not assigned:  # Any old proof would pass.
             raise OSError("a workunit with a proof needs its exponent in its name, as in M86243")
-        first, *others = read_results(results)
-        require(not others, "a task with a proof has one result")
-        check_proof(first, proof)
+        all_results = read_results(results)
+        tests = [result for result in all_results if result["worktype"] != "P-1"]
+        if tests or all(result["status"] == "NF" for result in all_results):  # A factor needs none.
+            require(len(tests) == 1, "a task with a proof has the result of one test")
+            check_proof(tests[0], proof)
 
 
 def compare(*files):
