@@ -19,39 +19,6 @@
 namespace lehmer {
 namespace {
 
-std::string join(const std::vector<std::string>& parts) {
-  std::string text;
-  for (const std::string& part : parts) {
-    text += (text.empty() ? "" : ", ") + part;
-  }
-  return text;
-}
-
-std::string pm1_verdict(Exponent p, const pm1::Found& found) {
-  std::vector<std::string> factors;
-  for (const mpz_class& factor : found.factors) {
-    factors.push_back(factor.get_str());
-  }
-  if (factors.empty()) {
-    return fmt::format("P-1 found no factor of M{}{}.", p,
-                       found.whole ? ": the GCD is all that was left, and does not split" : "");
-  }
-  return fmt::format("M{} has the factor{} {}.", p, factors.size() == 1 ? "" : "s", join(factors));
-}
-
-std::string verdict(const Result& result) {
-  const Assignment& work = result.assignment;
-  if (result.factoring) {
-    return pm1_verdict(work.exponent, result.factoring->found);
-  }
-  if (work.kind == TestKind::kCert) {
-    return fmt::format("The Cert of M{} is done.", work.exponent);
-  }
-  const char* const prime = work.kind == TestKind::kPrp ? "a probable prime" : "prime";
-  return fmt::format("{}M{} is {}.", work.factors.empty() ? "" : "The cofactor of ", work.exponent,
-                     result.prime ? prime : "composite");
-}
-
 Finding finding(const Result& result) {
   if (result.factoring) {
     return result.factoring->found.factors.empty() ? Finding::kNoFactor : Finding::kFactor;
@@ -376,7 +343,7 @@ class Worker {
         .proof_name = result.proof ? proof_name(work.exponent, result.proof->power) : "",
         .finding = finding(result)};
     reporter_.notice_about(work.exponent, ending.result_line);
-    reporter_.notice_about(work.exponent, verdict(result));
+    reporter_.notice_about(work.exponent, describe(result));
     journal.end(ending);
     if (ending.finding == Finding::kFactor) {
       factored_ = work.exponent;

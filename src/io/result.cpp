@@ -8,6 +8,7 @@
 #include "algo/verdict.h"
 #include "io/json.h"
 #include "io/system.h"
+#include "io/text.h"
 
 namespace lehmer {
 namespace {
@@ -69,6 +70,18 @@ Json program() {
                      .add("architecture", system.architecture));
 }
 
+std::string describe_pm1(Exponent p, const pm1::Found& found) {
+  std::vector<std::string> factors;
+  for (const mpz_class& factor : found.factors) {
+    factors.push_back(factor.get_str());
+  }
+  if (factors.empty()) {
+    return fmt::format("P-1 found no factor of M{}{}.", p,
+                       found.whole ? ": the GCD is all that was left, and does not split" : "");
+  }
+  return fmt::format("M{} has the factor{} {}.", p, factors.size() == 1 ? "" : "s", join(factors));
+}
+
 }  // namespace
 
 std::string error_code(const ErrorCounts& errors) {
@@ -78,6 +91,19 @@ std::string error_code(const ErrorCounts& errors) {
   return fmt::format("{:08X}", field(errors.jacobi, 4, 4) | field(errors.round_off, 8, 6) |
                                    field(errors.zeroed, 14, 1) | field(errors.damaged, 15, 1) |
                                    field(errors.gerbicz, 20, 4) | field(errors.repeatable, 24, 6));
+}
+
+std::string describe(const Result& result) {
+  const Assignment& work = result.assignment;
+  if (result.factoring) {
+    return describe_pm1(work.exponent, result.factoring->found);
+  }
+  if (work.kind == TestKind::kCert) {
+    return fmt::format("The Cert of M{} is done.", work.exponent);
+  }
+  const char* const prime = work.kind == TestKind::kPrp ? "a probable prime" : "prime";
+  return fmt::format("{}M{} is {}.", work.factors.empty() ? "" : "The cofactor of ", work.exponent,
+                     result.prime ? prime : "composite");
 }
 
 std::string result_line(const Result& result, const Origin& origin) {

@@ -44,6 +44,9 @@ struct Origin {
 /// Prime95's eight hex digits of saturating counters.
 std::string error_code(const ErrorCounts& errors);
 
+/// What it means, in a sentence.
+std::string describe(const Result& result);
+
 /// One line of JSON for PrimeNet, without its ending.
 std::string result_line(const Result& result, const Origin& origin);
 

@@ -16,6 +16,8 @@ std::string read_text(const fs::path& path);
 std::vector<std::string_view> split_lines(std::string_view text);
 /// The pieces between separators, trimmed.
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// With a comma and a space between them.
+std::string join(const std::vector<std::string>& parts);
 /// Without a byte-order mark, or white space at either end.
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);

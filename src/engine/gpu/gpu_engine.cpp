@@ -2,41 +2,18 @@
 
 #include <cstddef>
 #include <cstring>
-#include <thread>
 #include <utility>
 
 #include "engine/gpu/data_layout.h"
-#include "engine/host_memory.h"
 #include "engine/packing.h"
 
 namespace lehmer::gpu {
 namespace {
 
-using RingKernels = Blueprint::RingKernels;
-
 /// Squarings in one prepared batch. It divides every Gerbicz block, and hides the gap between two.
 constexpr std::uint64_t kBatchSquarings = 50;
 /// Words on each side of a bit that decide the 64 bits from there.
 constexpr std::size_t kEdgeWords = 32;
-
-template <class Body>
-auto or_lost(const Body& body) {
-  try {
-    return body();
-  } catch (const kernel::DeviceError& error) {
-    throw EngineLost{error.what()};
-  }
-}
-
-/// Drivers hand out large buffers in pages of 2 MiB.
-std::uint64_t held_bytes(std::span<const std::unique_ptr<kernel::Memory>> buffers) {
-  std::uint64_t sum = 0;
-  for (const auto& buffer : buffers) {
-    const std::uint64_t page = buffer->bytes() > (1U << 20U) ? 2U << 20U : 4096;
-    sum += (buffer->bytes() + page - 1) / page * page;
-  }
-  return sum;
-}
 
 }  // namespace
 
@@ -90,46 +67,6 @@ const GpuEngine::Buffers& GpuEngine::spare_copy(Register source) {
     device_->copy(*spare_[ring], *at(source)[ring]);
   }
   return spare_;
-}
-
-void GpuEngine::build_factoring_kernels() {
-  if (!std::exchange(factoring_built_, true)) {
-    build_in_parallel(blueprint_->factoring_kernels(),
-                      std::clamp(std::thread::hardware_concurrency(), 1U, 3U));
-  }
-}
-
-Footprint GpuEngine::footprint() {
-  Footprint footprint{
-      .fixed = held_bytes(row_tables_) + held_bytes(middle_tables_) + held_bytes(spare_),
-      .per_register = held_bytes(registers_.front())};
-  for (const Buffer* buffer : {&column_tables_, &status_, &packets_, &words_}) {
-    footprint.fixed += held_bytes({buffer, 1});
-  }
-  // The rest is for the driver, a desktop and other programs.
-  const kernel::DeviceInfo& info = device_->info();
-  const std::uint64_t used = footprint.fixed + registers_.size() * footprint.per_register;
-  const auto free = or_lost([&] { return device_->free_bytes(); });
-  footprint.room = !info.is_gpu ? room_on_host(info.memory_bytes, used)
-                   : free       ? (used + *free) / 10 * 9
-                                : info.memory_bytes / 4 * 3;
-  return footprint;
-}
-
-int GpuEngine::resize(int registers) {
-  return or_lost([&] {
-    std::erase_if(squarings_,
-                  [&](const auto& known) { return known.first.first >= Register{registers}; });
-    registers_.resize(std::min<std::size_t>(registers_.size(), registers));
-    try {
-      while (std::cmp_less(registers_.size(), registers)) {
-        registers_.push_back(allocate_register());
-      }
-    } catch (const kernel::OutOfMemory&) {
-      return static_cast<int>(registers_.size());
-    }
-    return registers;
-  });
 }
 
 kernel::Launch GpuEngine::column_launch(const LazyKernel& kernel, const Buffers& data,
@@ -252,40 +189,6 @@ void GpuEngine::multiply(Register target, Register source) {
     // The middle pass works in place, so it gets a copy of the factor that must stay.
     run(product(&RingKernels::multiply, at(target),
                 {job().plan.middle ? &spare_copy(source) : &at(source)}, Ending::kNothing));
-    pacer_.queued(1);
-  });
-}
-
-void GpuEngine::square_and_triple(Register target, const std::vector<bool>& triples) {
-  or_lost([&] {
-    build_factoring_kernels();
-    for (const bool triple : triples) {
-      repeat(target, 1, triple ? Ending::kTriple : Ending::kNothing);
-    }
-  });
-}
-
-void GpuEngine::make_factor(Register target, Register source) {
-  or_lost([&] {
-    build_factoring_kernels();
-    const Buffers& data = job().plan.middle || target == source ? spare_copy(source) : at(source);
-    Launches launches;
-    for (std::size_t ring = 0; ring < data.size(); ++ring) {
-      append_middle(launches, ring, Direction::kForward, data, 0);
-      launches.push_back(row_launch(&RingKernels::make_factor, ring, data, std::array{&at(target)},
-                                    Ending::kNothing));
-    }
-    for (const kernel::Launch& launch : launches) {
-      device_->launch(launch);
-    }
-    pacer_.queued(1);
-  });
-}
-
-void GpuEngine::multiply_by_difference(Register target, Register left, Register right) {
-  or_lost([&] {
-    run(product(&RingKernels::multiply_by_difference, at(target), {&at(left), &at(right)},
-                Ending::kNothing));
     pacer_.queued(1);
   });
 }

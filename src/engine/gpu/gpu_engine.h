@@ -51,7 +51,8 @@ class GpuEngine final : public Engine {
   using Buffers = std::vector<Buffer>;  ///< One for each ring.
   using Launches = std::vector<kernel::Launch>;
 
-  using RowKernelOf = LazyKernel Blueprint::RingKernels::*;
+  using RingKernels = Blueprint::RingKernels;
+  using RowKernelOf = LazyKernel RingKernels::*;
 
   /// What the carry step does to a product.
   enum class Ending : std::uint8_t { kNothing, kLucasLehmer, kTriple };
@@ -60,6 +61,15 @@ class GpuEngine final : public Engine {
     Launches launches;
     std::unique_ptr<kernel::Batch> batch;
   };
+
+  template <class Body>
+  static auto or_lost(const Body& body) {
+    try {
+      return body();
+    } catch (const kernel::DeviceError& error) {
+      throw EngineLost{error.what()};
+    }
+  }
 
   [[nodiscard]] const Job& job() const { return blueprint_->job; }
   Buffer upload(const Tables& tables);
@@ -84,6 +94,7 @@ class GpuEngine final : public Engine {
   void run(const Launches& launches);
   void repeat(Register target, std::uint64_t count, Ending ending);
   void queue_squarings(Register target, std::uint64_t count, Ending ending);
+  void queue_pattern(Register target, const std::vector<bool>& triples);
   void combine(Register target, Register source, bool subtract);
 
   void start_transfer(const LazyKernel& kernel, Register name);
@@ -106,6 +117,7 @@ class GpuEngine final : public Engine {
   std::vector<Buffers> registers_;
   Buffers spare_;
   std::map<std::pair<Register, Ending>, Squaring> squarings_;
+  std::map<std::pair<Register, std::vector<bool>>, std::unique_ptr<kernel::Batch>> patterns_;
   Pacer pacer_;
   bool transfer_damaged_ = false;
   bool factoring_built_ = false;
