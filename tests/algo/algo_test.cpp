@@ -325,6 +325,7 @@ TEST(Supervisor, APermanentFaultEndsTheRunAndSparesTheSaves) {
     rig.backend.after_squaring = mischief;
     EXPECT_EQ(failure_of(rig), status);
     EXPECT_TRUE(rig.backend.requests.back().plain);
+    EXPECT_LT(rig.backend.requests.size(), 20U);
     EXPECT_EQ(rig.store.saves.size(), 2U);
     rig.backend.after_squaring = [](const Moment&) {};
     EXPECT_EQ(rig.run(), rig.reference());

@@ -109,6 +109,24 @@ TEST_F(Fallback, AKernelsOwnLimitShrinksTheGroups) {
   EXPECT_TRUE(plan.fused && plan.columns.items <= 32 && !notices.empty());
 }
 
+TEST_F(Fallback, TheFirstPlansForALongTestObeyTheDevicesLimits) {
+  constexpr Exponent kLongP = 84239371;
+  gpu.profile.local_bytes = 32768;
+  gpu.rejects = [&](const Kernel& code) {
+    EXPECT_LE(code.header.group_size.total(), gpu.profile.max_group_size) << code.header.name;
+    EXPECT_LE(code.local_bytes(), gpu.profile.local_bytes) << code.header.name;
+    return true;
+  };
+  for (const unsigned items : {64, 256}) {
+    gpu.profile.max_group_size = items;
+    for (const TransformType type : {TransformType::kFp64, TransformType::kM31M61}) {
+      const Plan plan = Ladder{gpu, {}}.ranked({kLongP, 1, {type, {}}}, 1).at(0).plan;
+      const Blueprint blueprint{gpu, plan, kLongP};
+      std::ranges::for_each(blueprint.all_kernels(), &LazyKernel::wait);
+    }
+  }
+}
+
 TEST_F(Fallback, OneDeathIsAvoidedOnceAndTwoForGood) {
   gpu.ruins_device = named("carry");
   for (int death = 0; death < 2; ++death) {

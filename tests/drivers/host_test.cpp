@@ -38,6 +38,7 @@ class Host : public testing::TestWithParam<const char*> {
 TEST_P(Host, SleepsWhileTheCardWorks) {
   const auto working = engine();
   const Clock::time_point start = Clock::now();
+  idle_card.spun = {};
   const std::clock_t used_before = std::clock();
   for (int block = 0; block < 4; ++block) {
     working->square(kValue, 5000);
@@ -45,6 +46,7 @@ TEST_P(Host, SleepsWhileTheCardWorks) {
   }
   const double used = static_cast<double>(std::clock() - used_before) / CLOCKS_PER_SEC;
   EXPECT_LT(used, 0.05 * Seconds{Clock::now() - start}.count());
+  EXPECT_EQ(idle_card.spun.count(), 0);
 }
 
 TEST_P(Host, QueuesNoMoreThanAMomentOfWork) {

@@ -58,9 +58,14 @@ class IdleCard {
 
   /// As NVIDIA's drivers do in every call that blocks.
   void spin_until_at_most(unsigned launches) {
-    for (const Clock::time_point end = due() - launches * kLaunchTime; Clock::now() < end;) {
+    const Clock::time_point end = due() - launches * kLaunchTime;
+    spun += std::max(end - Clock::now(), Clock::duration{});
+    while (Clock::now() < end) {
     }
   }
+
+  /// Unlike the time that the process is charged, this does not shrink on a busy machine.
+  Clock::duration spun{};
 
  private:
   std::mutex mutex_;
