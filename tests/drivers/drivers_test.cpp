@@ -10,6 +10,7 @@
 #include "engine/gpu/ladder.h"
 #include "engine/gpu/tuner.h"
 #include "engine/length_limits.h"
+#include "engine/self_test.h"
 #include "faulty_gpu.h"
 
 namespace lehmer::gpu {
@@ -281,7 +282,9 @@ TEST(PlainPlans, WorkAtOnce) {
   for (const TransformType type :
        slow() ? all_transform_types() : Types{TransformType::kFp64, TransformType::kM31M61}) {
     if (!needs_fp64(type) || kernel::test_device().info().has_fp64) {
-      EXPECT_EQ(ladder.make_engine({9689, 1, {type, {}}, 0, true})->transform().type, type);
+      const auto engine = ladder.make_engine({9689, 4, {type, {}}, 0, true});
+      EXPECT_EQ(engine->transform().type, type);
+      EXPECT_TRUE((!slow() && type != TransformType::kFp64) || factoring_agrees_with_gmp(*engine));
     }
   }
 }

@@ -24,26 +24,26 @@ class Offline : public testing::Test {
   Offline() { fs::create_directory(folder_); }
   ~Offline() override { fs::remove_all(folder_); }
 
-  /// Expects the plan's kernels to pass `compile_offline`, and returns the seconds that they took.
-  double compile(const Plan& plan, Exponent p, const std::string& target) {
+  /// Expects the text to pass `compile_offline`, and returns the seconds that it took.
+  double compile(const std::string& source, const std::string& target, const Plan& plan) {
+    std::ofstream{folder_ / "kernel.cl"} << source;
+    const auto start = std::chrono::steady_clock::now();
+    const auto command =
+        fmt::format("'{}' '{}/kernel.cl' {}", COMPILE_OFFLINE, folder_.string(), target);
+    EXPECT_EQ(std::system(command.c_str()), 0) << to_string(plan);
+    return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+  }
+
+  /// The same for each kernel of a primality test.
+  double compile_each(const Plan& plan, Exponent p, const std::string& target) {
     double seconds = 0;
     for (const std::string& source : sources_of(gpu, plan, p)) {
       const auto [known, is_new] = seconds_.try_emplace(kernel::digest(target + source));
-      if (is_new) {
-        std::ofstream{folder_ / "kernel.cl"} << source;
-        const auto start = std::chrono::steady_clock::now();
-        const auto command =
-            fmt::format("'{}' '{}/kernel.cl' {}", COMPILE_OFFLINE, folder_.string(), target);
-        EXPECT_EQ(std::system(command.c_str()), 0) << to_string(plan);
-        known->second =
-            std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
-      }
+      known->second = is_new ? compile(source, target, plan) : known->second;
       seconds += known->second;
     }
     return seconds;
   }
-
-  [[nodiscard]] std::size_t compiled() const { return seconds_.size(); }
 
   Plan default_plan(TransformType type, Exponent p) {
     return Ladder{gpu, {}}.ranked({p, 1, {type, {}}}, 1).at(0).plan;
@@ -56,31 +56,50 @@ class Offline : public testing::Test {
   std::map<std::string, double> seconds_;
 };
 
+/// The shapes, their variations and their mixtures.
+std::vector<Plan> tuners_plans(Ladder& ladder, const EngineRequest& request, std::size_t count) {
+  std::vector<Plan> shapes;
+  std::ranges::transform(ladder.ranked(request, count), std::back_inserter(shapes),
+                         &RankedPlan::plan);
+  std::vector<Plan> plans =
+      mixtures(shapes, [&](const Plan& plan) { return serves(plan, request); });
+  for (const Plan& shape : shapes) {
+    plans.push_back(shape);
+    std::ranges::copy(variations(shape, {}), std::back_inserter(plans));
+  }
+  return plans;
+}
+
 TEST_F(Offline, PlansThatTheTunerCanReachCompile) {
   Ladder ladder{gpu, {}};
   std::mt19937 random{4};
-  for (const TransformType type : slow() ? all_transform_types() : Types{kFp64, kFp32M61}) {
-    const auto shapes = ladder.ranked({kLargeP, 1, {type, {}}}, slow() ? kTunedShapes : 4);
-    ASSERT_FALSE(shapes.empty());
-    std::vector<Plan> plans;
-    for (const RankedPlan& shape : shapes) {
-      plans.push_back(shape.plan);
-      std::ranges::copy(variations(shape.plan, {}), std::back_inserter(plans));
-    }
+  std::set<std::string> done;
+  for (const TransformType type : all_transform_types()) {
+    std::vector<Plan> plans =
+        tuners_plans(ladder, {kLargeP, 1, {type, {}}}, slow() ? kTunedShapes : 4);
     if (!slow()) {
       plans = {plans[random() % plans.size()]};
     }
     for (const Plan& plan : plans) {
-      compile(plan, kLargeP, needs_fp64(type) ? "spir64" : "no-fp64");
+      // Starting the compiler takes as long as a kernel does, so a plan's kernels share a file.
+      std::string all;
+      for (std::string& source : sources_of(gpu, plan, kLargeP, true)) {
+        if (done.insert(kernel::digest(source)).second) {
+          all += source.insert(source.find("_kernel("), std::to_string(done.size()));
+        }
+      }
+      if (!all.empty()) {
+        compile(all, needs_fp64(type) ? "spir64" : "no-fp64", plan);
+      }
     }
-    fmt::print("{}: {} plans; {} kernels so far\n", to_string(type), plans.size(), compiled());
+    fmt::print("{}: {} plans; {} kernels so far\n", to_string(type), plans.size(), done.size());
     std::fflush(stdout);
   }
 }
 
 TEST_F(Offline, DefaultPlansCompileForNvidia) {
   for (const TransformType type : slow() ? all_transform_types() : Types{kFp64}) {
-    compile(default_plan(type, kLargeP), kLargeP, "sm_75");
+    compile_each(default_plan(type, kLargeP), kLargeP, "sm_75");
   }
 }
 
@@ -99,7 +118,7 @@ TEST_P(OfflineAmd, DefaultPlansSpillNothing) {
   for (const auto& [type, p] :
        {std::pair{kM61, 84239371U}, {kFp32M61, 126152063U}, {kM31M61, 136279841U}}) {
     const Plan plan = default_plan(type, p);
-    const double seconds = compile(plan, p, card.chip);
+    const double seconds = compile_each(plan, p, card.chip);
     fmt::print("{} took {:.1f} s for {}\n", card.chip, seconds, to_string(plan));
     std::fflush(stdout);
   }

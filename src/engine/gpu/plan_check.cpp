@@ -143,10 +143,14 @@ void require_alive(kernel::Device& device) {
   }
 }
 
-std::vector<std::string> sources_of(kernel::Device& device, const Plan& plan, Exponent exponent) {
+std::vector<std::string> sources_of(kernel::Device& device, const Plan& plan, Exponent exponent,
+                                    bool with_factoring) {
   SourceCollector collector{device};
   const Blueprint blueprint{collector, plan, exponent};
   std::ranges::for_each(blueprint.all_kernels(), &LazyKernel::wait);
+  if (with_factoring) {
+    std::ranges::for_each(blueprint.factoring_kernels(), &LazyKernel::wait);
+  }
   return collector.texts;
 }
 

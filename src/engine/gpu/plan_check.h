@@ -47,6 +47,7 @@ std::unique_ptr<GpuEngine> checked_engine(kernel::Device& device, const SharedBl
 void require_alive(kernel::Device& device);
 
 /// The text of each of a plan's kernels, those of a squaring first. Nothing is compiled.
-std::vector<std::string> sources_of(kernel::Device& device, const Plan& plan, Exponent exponent);
+std::vector<std::string> sources_of(kernel::Device& device, const Plan& plan, Exponent exponent,
+                                    bool with_factoring = false);
 
 }  // namespace lehmer::gpu

@@ -78,7 +78,10 @@ class Tuner {
 
   Tuning run() {
     std::vector<Plan> shapes = screen("shape", task_.shapes);
-    std::vector<Plan> mixed = mixtures(shapes);
+    std::vector<Plan> good = shapes;
+    good.resize(std::min(good.size(), kMixed));
+    good.push_back(best_);
+    std::vector<Plan> mixed = mixtures(good, task_.fits);
     std::erase_if(mixed, [&](const Plan& plan) { return std::ranges::count(shapes, plan); });
     std::ranges::move(screen("mixture", mixed), std::back_inserter(shapes));
     sort(shapes);
@@ -180,24 +183,6 @@ class Tuner {
     return known.starts == 0 && !known.failed && known.ratio == 0;
   }
 
-  /// The columns of each good plan with the rows of each other, where the length still serves.
-  [[nodiscard]] std::vector<Plan> mixtures(std::vector<Plan> good) const {
-    good.resize(std::min(good.size(), kMixed));
-    good.push_back(best_);
-    const auto longest = std::ranges::max(good, {}, &Plan::pair_count).pair_count();
-    std::vector<Plan> plans;
-    for (const Plan& rows : good) {
-      for (const Plan& columns : good) {
-        const auto plan = changed(rows, [&](Plan& one) { one.columns = columns.columns; });
-        if (plan && rows.type == columns.type && plan->pair_count() <= longest &&
-            task_.fits(*plan) && std::ranges::count(plans, *plan) == 0) {
-          plans.push_back(*plan);
-        }
-      }
-    }
-    return plans;
-  }
-
   /// Has the first few of the screened plans that looked faster, or what `make` makes of them,
   /// challenge the leader.
   void challenge_with(const std::vector<Plan>& plans, int duels,
@@ -291,6 +276,22 @@ TuningTask plan_tuning(Ladder& ladder, const EngineRequest& request) {
   }
   task.features = ladder.features(request);
   return task;
+}
+
+std::vector<Plan> mixtures(const std::vector<Plan>& good,
+                           const std::function<bool(const Plan&)>& fits) {
+  const auto longest = std::ranges::max(good, {}, &Plan::pair_count).pair_count();
+  std::vector<Plan> plans;
+  for (const Plan& rows : good) {
+    for (const Plan& columns : good) {
+      const auto plan = changed(rows, [&](Plan& one) { one.columns = columns.columns; });
+      if (plan && rows.type == columns.type && plan->pair_count() <= longest && fits(*plan) &&
+          std::ranges::count(plans, *plan) == 0) {
+        plans.push_back(*plan);
+      }
+    }
+  }
+  return plans;
 }
 
 std::vector<Plan> variations(const Plan& plan, kernel::Features features) {

@@ -45,6 +45,10 @@ struct TuningTask {
 /// Fills in the plans and limits for a request. Throws as Ladder::make_engine does.
 TuningTask plan_tuning(Ladder& ladder, const EngineRequest& request);
 
+/// The columns of each good plan with the rows of each other, where the length still fits.
+std::vector<Plan> mixtures(const std::vector<Plan>& good,
+                           const std::function<bool(const Plan&)>& fits);
+
 /// The plans that differ from this one in one choice that could change its speed.
 std::vector<Plan> variations(const Plan& plan, kernel::Features features);
 
