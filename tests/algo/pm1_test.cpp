@@ -209,7 +209,8 @@ TEST(Pm1, AWrongValueAnywhereIsCaughtUnlessItSpoilsTheFactorsOwnRun) {
     trial.job = clean.job;
     trial.backend.*when = [&](const Moment& now) {
       if (now.count == count) {
-        zero ? void(now.value = 0) : mpz_combit(now.value.get_mpz_t(), count % 2803);
+        zero ? void(now.value = 0)
+             : mpz_combit(now.value.get_mpz_t(), static_cast<unsigned>(count % 2803));
       }
     };
     const bool found = trial.finds_factor();
