@@ -30,7 +30,8 @@ Finding finding(const Result& result) {
 std::optional<fs::path> lock_folders(const Assignment& work, LastGcd::Locks& locks) {
   for (const fs::path& folder :
        std::set{save_folder(work), work.pm1 ? pm1_folder(work) : save_folder(work)}) {
-    if (!locks.emplace_back(ProcessLock::try_take(fs::path{folder} += ".lock"))) {
+    locks.emplace_back(ProcessLock::try_take(fs::path{folder} += ".lock"));
+    if (!locks.back()) {
       return folder;
     }
   }

@@ -101,8 +101,8 @@ class FaultyBackend final : public Backend {
     void add(Register target, Register source) override { exact_->add(target, source); }
     void subtract(Register target, Register source) override { exact_->subtract(target, source); }
     Footprint footprint() override { return exact_->footprint(); }
-    int resize(int registers) override {
-      return owner_.registers = exact_->resize(std::min(registers, owner_.most_registers));
+    int resize(int count) override {
+      return owner_.registers = exact_->resize(std::min(count, owner_.most_registers));
     }
     Health check() override { return std::exchange(health_, {}); }
 
