@@ -12,6 +12,13 @@ Value<Wide> wide_product(const Value<Narrow>& a, const Value<Narrow>& b, const V
     return Value<Wide>{
         record(ir::Op::kMultiplyAddWide, kTypeOf<Wide>, {a.operand(), b.operand(), c.operand()})};
   }
+  if constexpr (std::is_unsigned_v<Narrow>) {
+    // Compilers would shift all 64 bits of what `a` was cut from, and then mask both halves.
+    if (b.is_literal() && b.literal() > 1 && std::has_single_bit(b.literal())) {
+      const auto count = static_cast<std::uint32_t>(std::countr_zero(b.literal()));
+      return join(a >> (32 - count), a << count) + c;
+    }
+  }
   const Value<Wide> product = convert<Wide>(a) * convert<Wide>(b);
   return convert<Wide>(convert<std::uint64_t>(product) + convert<std::uint64_t>(c));
 }

@@ -70,9 +70,10 @@ TEST(Modular, PreparedProductsAreExactAtTheEndsOfTheirLimbs) {
   for (int trial = 0; trial < 3000; ++trial) {
     const Exact d = extreme();
     const arith::Complex<Exact> constant{extreme() + (trial % 2 == 0 ? d : -d), d};
-    const auto [x, y, z] = Number::prepare(constant);
+    std::array<I32, 6> prepared;
+    std::ranges::copy(Number::prepare(constant), prepared.begin());
     const Number::Complex a{awkward_value<61>(random), awkward_value<61>(random)};
-    const Number::Complex product = Number::times_prepared(a, {x, y, z});
+    const Number::Complex product = Number::times_prepared(a, prepared);
     ASSERT_EQ((arith::Complex{residue_of(product.re), residue_of(product.im)}),
               (arith::Complex{residue_of(a.re), residue_of(a.im)} * constant));
   }

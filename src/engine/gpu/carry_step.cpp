@@ -27,14 +27,17 @@ std::vector<std::uint32_t> phases_of(arith::WordLayout words, std::uint32_t coun
   return phases;
 }
 
-/// Of the largest carry that fits Integer::lanes, tripled if it will be, with room to add a word.
-double carry_range_log2(std::uint32_t limbs, bool triples) {
-  return 31.0 * limbs - 0.02 - (triples ? std::log2(3) : 0);
-}
+/// Of the largest carry that fits Integer::lanes, with room to add a word.
+double carry_range_log2(std::uint32_t limbs) { return 31.0 * limbs - 0.02; }
+
+/// The carries of tripling travel as signed digits in base 4, so many to a lane.
+constexpr std::uint32_t kDigitsInLane = 16;
+
+Integer tripled(const Integer& word) { return word + word + word; }
 
 }  // namespace
 
-std::uint32_t carry_limbs(TransformType type, arith::WordLayout words, bool triples) {
+std::uint32_t carry_limbs(TransformType type, arith::WordLayout words) {
   // A carry is smaller than its weighted coefficient by 2^b or more, for b bits per word. Without
   // floating point only the unweighted one can be watched, against the smallest word.
   const double margin_log2 = std::log2(9) + (is_floating(fields_of(type).back()) ? 0 : 1);
@@ -42,7 +45,7 @@ std::uint32_t carry_limbs(TransformType type, arith::WordLayout words, bool trip
       words.coefficient_deviation_log2() - words.bits_per_word() + margin_log2;
   // The top limb of a second residue is too coarse to watch the range of a one-limb carry.
   std::uint32_t limbs = !is_floating(fields_of(type).back()) && fields_of(type).size() > 1 ? 2 : 1;
-  while (largest_log2 > carry_range_log2(limbs, triples)) {
+  while (largest_log2 > carry_range_log2(limbs)) {
     ++limbs;
   }
   return limbs;
@@ -70,11 +73,42 @@ CarryTables::CarryTables(const Job& job, Tables& tables)
   }
 }
 
-CarryTables CarryTables::tripling(const Job& job) const {
-  CarryTables result = *this;
-  result.triples = true;
-  result.carry_limbs = gpu::carry_limbs(job.plan.type, job.words, true);
+std::uint32_t CarryTables::carry_lanes() const {
+  return pairs * carry_limbs + (triples ? (pairs + kDigitsInLane - 1) / kDigitsInLane : 0);
+}
+
+std::vector<I32> Carries::lanes() const {
+  std::vector<I32> result;
+  for (const Integer& carry : of_pairs) {
+    std::ranges::copy(carry.lanes(), std::back_inserter(result));
+  }
+  for (std::uint32_t i = 0; i < of_tripling.size(); ++i) {
+    I32& lane = i % kDigitsInLane == 0 ? result.emplace_back() : result.back();
+    lane = lane + of_tripling[i] * (1 << 2 * (i % kDigitsInLane));
+  }
   return result;
+}
+
+Carries Carries::from_lanes(std::span<const I32> lanes, const CarryTables& sizes) {
+  Carries carries;
+  for (std::uint32_t i = 0; i < sizes.pairs; ++i) {
+    carries.of_pairs.push_back(
+        Integer::from_lanes(lanes.subspan(std::size_t{i} * sizes.carry_limbs, sizes.carry_limbs)));
+    if (sizes.triples) {
+      const U32 digits =
+          convert<std::uint32_t>(lanes[sizes.pairs * sizes.carry_limbs + i / kDigitsInLane]) +
+          0x55555555U;
+      carries.of_tripling.push_back(
+          convert<std::int32_t>((digits >> 2 * (i % kDigitsInLane) & 3U) - 1U));
+    }
+  }
+  return carries;
+}
+
+void Carries::rotate() {
+  std::rotate(of_pairs.begin(), of_pairs.end() - 1, of_pairs.end());
+  std::rotate(of_tripling.begin(), of_tripling.end() - (of_tripling.empty() ? 0 : 1),
+              of_tripling.end());
 }
 
 ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::RawArray& tables,
@@ -121,7 +155,7 @@ Width ItemWords::width(std::uint32_t word) const {
 
 Words ItemWords::lift(const std::vector<Elements>& images, bool of_product, Watch& watch) const {
   const std::uint32_t small = job_->words.small_width();
-  const double carry_range = carry_range_log2(sizes_->carry_limbs, sizes_->triples);
+  const double carry_range = carry_range_log2(sizes_->carry_limbs);
   Lifting lifting{.scale = of_product ? job_->plan.product_scale() : job_->plan.columns.length(),
                   .of_product = of_product,
                   .range_log2 = job_->words.bits_per_word() + carry_range,
@@ -136,9 +170,8 @@ Words ItemWords::lift(const std::vector<Elements>& images, bool of_product, Watc
       job_->rings[ring]->lift(word % 2 == 0 ? pair.re : pair.im, weight(ring, word), lifting, known,
                               watch);
     }
-    const Integer value = known.value((lifting.bits + Integer::kLimbBits - 1) / Integer::kLimbBits);
-    // The limbs of every type have two bits to spare, or hold only the low bits anyway.
-    coefficients.push_back(sizes_->triples ? value + value + value : value);
+    coefficients.push_back(
+        known.value((lifting.bits + Integer::kLimbBits - 1) / Integer::kLimbBits));
   }
   return coefficients;
 }
@@ -154,22 +187,33 @@ Elements ItemWords::weigh(std::size_t ring, const Words& words) const {
   return values;
 }
 
-Words ItemWords::carry_out(Words& words) const {
-  Words carries;
+Carries ItemWords::carry_out(Words& words) const {
+  Carries carries;
   for (std::uint32_t word = 0; word < words.size(); word += 2) {
     const auto pair = arith::carry_out<Integer, Width>({words[word], words[word + 1]},
                                                        {width(word), width(word + 1)});
     words[word] = pair.words.low;
     words[word + 1] = pair.words.high;
-    carries.push_back(pair.carry.resized(sizes_->carry_limbs));
+    carries.of_pairs.push_back(pair.carry.resized(sizes_->carry_limbs));
+    if (sizes_->triples) {
+      const auto [digit, carry] = split(tripled(pair.words.high), width(word + 1));
+      words[word + 1] = digit;
+      carries.of_tripling.push_back(convert<std::int32_t>(carry.limb(0)));
+    }
   }
   return carries;
 }
 
-void ItemWords::carry_in(Words& words, const Words& carries) const {
+void ItemWords::carry_in(Words& words, const Carries& carries) const {
   for (std::uint32_t word = 0; word < words.size(); word += 2) {
-    const auto pair =
-        arith::carry_in<Integer>({words[word], words[word + 1]}, carries[word / 2], width(word));
+    arith::WordPair<Integer> pair{words[word], words[word + 1]};
+    Integer carry = carries.of_pairs[word / 2];
+    if (sizes_->triples) {
+      const auto low = split(pair.low + carry, width(word));
+      pair = {tripled(low.digit), pair.high + tripled(low.carry.resized(sizes_->word_limbs))};
+      carry = Integer{{convert<std::uint32_t>(carries.of_tripling[word / 2])}};
+    }
+    pair = arith::carry_in(pair, carry, width(word));
     words[word] = pair.low;
     words[word + 1] = pair.high;
   }

@@ -19,10 +19,10 @@ struct CarryTables {
     std::uint32_t by_row;
   };
 
-  /// The same tables, for a step that multiplies every coefficient by 3.
-  [[nodiscard]] CarryTables tripling(const Job& job) const;
+  /// How many 32-bit lanes hold an item's Carries.
+  [[nodiscard]] std::uint32_t carry_lanes() const;
 
-  bool triples = false;
+  bool triples = false;  ///< The step multiplies the number by 3.
   std::uint32_t pairs;
   std::uint32_t stride;
   std::uint32_t word_limbs;
@@ -32,9 +32,22 @@ struct CarryTables {
 };
 
 /// Limbs that hold a carry, nine standard deviations out.
-std::uint32_t carry_limbs(TransformType type, arith::WordLayout words, bool triples = false);
+std::uint32_t carry_limbs(TransformType type, arith::WordLayout words);
 
 using Words = std::vector<Integer>;
+
+/// What an item's pairs hand to the next column.
+struct Carries {
+  Words of_pairs;
+  /// In a step that triples, -1, 0 or 1 from three times each high word. The receiver triples the
+  /// carry itself, which could otherwise need another limb.
+  std::vector<I32> of_tripling;
+
+  [[nodiscard]] std::vector<I32> lanes() const;
+  static Carries from_lanes(std::span<const I32> lanes, const CarryTables& sizes);
+  /// Hands each pair's carries to the next pair, and the last's to the first.
+  void rotate();
+};
 
 /// The weights and widths of one item's words, and the steps between words and ring elements.
 class ItemWords {
@@ -48,8 +61,8 @@ class ItemWords {
   [[nodiscard]] Elements weigh(std::size_t ring, const Words& words) const;
 
   /// Turns coefficients into words, and returns each pair's carry.
-  Words carry_out(Words& words) const;
-  void carry_in(Words& words, const Words& carries) const;
+  Carries carry_out(Words& words) const;
+  void carry_in(Words& words, const Carries& carries) const;
 
   /// Subtracts the Lucas-Lehmer step's power of two, if it lies in these words.
   void subtract(kernel::Group& group, Words& words, const Briefing& briefing) const;

@@ -10,22 +10,6 @@ namespace {
 
 using kernel::convert;
 
-std::vector<I32> to_lanes(const Words& carries) {
-  std::vector<I32> lanes;
-  for (const Integer& carry : carries) {
-    std::ranges::copy(carry.lanes(), std::back_inserter(lanes));
-  }
-  return lanes;
-}
-
-Words from_lanes(std::span<const I32> lanes, std::uint32_t limbs) {
-  Words carries;
-  for (; !lanes.empty(); lanes = lanes.subspan(limbs)) {
-    carries.push_back(Integer::from_lanes(lanes.first(limbs)));
-  }
-  return carries;
-}
-
 std::vector<RawArray> declare_data(Group& group, std::size_t rings) {
   std::vector<RawArray> data;
   while (data.size() < rings) {
@@ -181,18 +165,13 @@ class ColumnKernel {
     }
   }
 
-  /// Memory would idle while the groups of a wave compute, so it fetches the tiles of the next.
   void prefetch() const {
-    const U32 tile = task_ + plan().prefetched_tile;
     const DataLayout layout{plan()};
-    group_->when(plan().prefetched_tile != 0 ? tile < tile_count_ : Bool{false}, [&] {
-      group_->loop(group_->item(), layout.runs(), group_->size(), [&](const U32& run) {
-        for (std::size_t ring = 0; ring < data_.size(); ++ring) {
-          const std::uint32_t words = tiles_[ring].ring().element_bytes() / sizeof(std::uint32_t);
-          kernel::In<std::uint32_t>{data_[ring]}.prefetch(layout.run(run, tile * width_) * words);
-        }
+    for (const GlobalTile& global : globals_) {
+      global.prefetch(task_, tile_count_, layout.runs(), [&](const U32& tile, const U32& run) {
+        return layout.run(run, tile * width_);
       });
-    });
+    }
   }
 
   void transfer_words(const Round& round,
@@ -246,15 +225,15 @@ class ColumnKernel {
     // Both cases are rare, and one branch for the two keeps compilers from flattening it.
     return change_when(*group_, (wraps & (row == 0U)) | !packet.intact, packet.values, [&] {
       status_.report_fault(!packet.intact, kFaultDamaged);
-      std::vector<I32> moved = packet.values;
-      std::rotate(moved.begin(), moved.end() - sizes().carry_limbs, moved.end());
-      return moved;
+      Carries moved = Carries::from_lanes(packet.values, sizes());
+      moved.rotate();
+      return moved.lanes();
     });
   }
 
   void send_all(Round& round) const {
     const U32 slot = plain_slot(round.item.column(), round.item.row());
-    carry_packets_.send(slot, to_lanes(round.item.carry_out(round.words)));
+    carry_packets_.send(slot, round.item.carry_out(round.words).lanes());
     round.item.subtract(*group_, round.words, briefing_);
     second_packets_.send(slot, to_limbs(round.words, sizes().word_limbs));
   }
@@ -267,7 +246,7 @@ class ColumnKernel {
         receive_carries(round, [&](const U32& row) { return plain_slot(previous, row); });
     status_.report_fault(!words.intact, kFaultDamaged);
     round.words = from_limbs(words.values, sizes().word_limbs);
-    round.item.carry_in(round.words, from_lanes(carries, sizes().carry_limbs));
+    round.item.carry_in(round.words, Carries::from_lanes(carries, sizes()));
   }
 
   [[nodiscard]] std::vector<I32> pinned(std::vector<I32> values) const {
@@ -276,7 +255,7 @@ class ColumnKernel {
   }
 
   void send_edge(Round& round) const {
-    round.carries = pinned(to_lanes(round.item.carry_out(round.words)));
+    round.carries = pinned(round.item.carry_out(round.words).lanes());
     round.words = from_limbs(pinned(to_limbs(round.words, sizes().word_limbs)), sizes().word_limbs);
     group_->when((round.butterfly.line == width_ - 1) & (task_ != tile_count_), [&] {
       carry_packets_.send(task_ * sizes().stride + round.item.row(), round.carries);
@@ -293,7 +272,7 @@ class ColumnKernel {
     });
     group_->subgroup_barrier();
     round.item = item_words(round.butterfly);
-    round.item.carry_in(round.words, from_lanes(carries, sizes().carry_limbs));
+    round.item.carry_in(round.words, Carries::from_lanes(carries, sizes()));
   }
 
   void end_first_task() const {
@@ -333,18 +312,18 @@ class ColumnKernel {
   std::vector<Round> rounds_;
 };
 
-CarryShape::CarryShape(const Plan& plan, CarryTables of_sizes) : sizes{std::move(of_sizes)} {
+CarryShape::CarryShape(const Plan& plan, CarryTables of_sizes, bool triples)
+    : sizes{std::move(of_sizes)} {
+  sizes.triples = triples;
   const std::uint32_t senders =
       plan.column_count() / (plan.fused ? plan.columns.lines : 1) * sizes.stride;
-  carries = {0, senders, sizes.pairs * sizes.carry_limbs};
+  carries = {0, senders, sizes.carry_lanes()};
   second = plan.fused ? PacketRegion{carries.end(), 1, 0}
                       : PacketRegion{carries.end(), senders, 2 * sizes.pairs * sizes.word_limbs};
 }
 
 ColumnPass::ColumnPass(const Job& job)
-    : job_{&job},
-      usual_{job.plan, {job, tables_}},
-      tripling_{job.plan, usual_.sizes.tripling(job)} {
+    : job_{&job}, usual_{job.plan, {job, tables_}, false}, tripling_{job.plan, usual_.sizes, true} {
   for (const auto& ring : job.rings) {
     transforms_.emplace_back(ring, job.plan.columns, false, job.plan.tabled, std::nullopt, tables_);
   }

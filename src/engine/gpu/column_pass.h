@@ -17,7 +17,7 @@ enum class ColumnWork : std::uint8_t {
 
 /// The sizes of a carry step, and where its packets lie.
 struct CarryShape {
-  CarryShape(const Plan& plan, CarryTables of_sizes);
+  CarryShape(const Plan& plan, CarryTables of_sizes, bool triples);
 
   CarryTables sizes;
   PacketRegion carries;

@@ -142,9 +142,12 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     // The stage that reads global memory has all its rounds in flight at once.
     const bool loads = !tabled && stage == (kind == PassKind::kColumns ? last : 0);
     const double live = element_registers * (own + std::min(reads + 1, 7.0)) + 2 * ring.product;
-    const double waiting = stage == 0 && kind == PassKind::kColumns ? held * own
-                           : loads ? element_registers * own * (rounds - 1) * 0.8
-                                   : 0;
+    const double waiting =
+        stage == 0 && kind == PassKind::kColumns ? held * own
+        : loads
+            ? element_registers * own *
+                  (std::min(rounds, rounds_in_flight(pass, stage, ring.element_bytes)) - 1) * 0.8
+            : 0;
     tile.registers = std::max(tile.registers, live + waiting + (joined ? 52 : 36));
   }
   const double padding =

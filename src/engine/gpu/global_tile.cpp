@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 
 namespace lehmer::gpu {
 
@@ -19,9 +20,25 @@ GlobalTile::Source GlobalTile::load(std::size_t stage) const {
     return from_memory;
   }
   std::vector<Elements> rounds;
-  std::ranges::transform(tile_->butterflies(stage), std::back_inserter(rounds), from_memory);
-  return
-      [rounds = std::move(rounds)](const Butterfly& butterfly) { return rounds[butterfly.round]; };
+  std::ranges::transform(
+      tile_->butterflies(stage) | std::views::take(rounds_in_flight(tile_->layout().pass(), stage,
+                                                                    tile_->ring().element_bytes())),
+      std::back_inserter(rounds), from_memory);
+  return [rounds = std::move(rounds), from_memory](const Butterfly& butterfly) {
+    return butterfly.round < rounds.size() ? rounds[butterfly.round] : from_memory(butterfly);
+  };
+}
+
+void GlobalTile::prefetch(const U32& task, std::uint32_t tasks, std::uint32_t runs,
+                          const std::function<U32(const U32&, const U32&)>& place) const {
+  const std::uint32_t distance = tile_->layout().pass().prefetch;
+  const std::uint32_t words = tile_->ring().element_bytes() / sizeof(std::uint32_t);
+  Group& group = tile_->group();
+  group.when(distance != 0 ? task + distance < tasks : Bool{false}, [&] {
+    group.loop(group.item(), runs, group.size(), [&](const U32& run) {
+      kernel::In<std::uint32_t>{data_}.prefetch(place(task + distance, run) * words);
+    });
+  });
 }
 
 void GlobalTile::store(const Butterfly& butterfly, const Elements& values) const {

@@ -25,13 +25,19 @@ class GlobalTile {
   /// Gives the values of a butterfly.
   using Source = std::function<Elements(const Butterfly&)>;
 
-  /// Unless the stage is a loop, asks for all its rounds at once, so that they travel together.
+  /// Unless the stage is a loop, asks at once for all the rounds that registers can hold, so that
+  /// they travel together.
   [[nodiscard]] Source load(std::size_t stage) const;
   void store(const Butterfly& butterfly, const Elements& values) const;
 
   /// The last stage: of an inverse transform of loaded values, and of a forward one to memory.
   void start_inverse(const Source& source) const;
   void finish_forward() const;
+
+  /// Asks the cache for a later task's tile, as PassPlan::prefetch says. It lies in `runs` runs of
+  /// about a cache line, and `place` gives an element of one, from the task and the run's number.
+  void prefetch(const U32& task, std::uint32_t tasks, std::uint32_t runs,
+                const std::function<U32(const U32&, const U32&)>& place) const;
 
  private:
   const Tile* tile_;

@@ -140,32 +140,33 @@ class Modular {
   }
 
   /// A constant c + i d as d, c - d and c + d, with which a product takes three real ones. Each is
-  /// low + high 2^31, with signed halves of at most 2^30 and 2^29 in size.
-  static std::array<Word, 3> prepare(const arith::Complex<Exact>& constant)
+  /// low + high 2^31, with signed limbs of at most 2^30 and 2^29 in size.
+  static std::array<std::int32_t, 6> prepare(const arith::Complex<Exact>& constant)
     requires(kQ == 61)
   {
-    const auto halves = [](Exact value) {
+    std::array<std::int32_t, 6> limbs{};
+    auto* next = limbs.begin();
+    for (const Exact value : {constant.im, constant.re - constant.im, constant.re + constant.im}) {
       const auto number = static_cast<std::int64_t>(value.value()) -
                           (value.value() > kModulus / 2 ? std::int64_t{kModulus} : 0);
       const std::int64_t high = (number + (1 << (kRightBits - 1))) >> kRightBits;
-      return static_cast<std::uint32_t>(number - (high << kRightBits)) | static_cast<Word>(high)
-                                                                             << 32U;
-    };
-    return {halves(constant.im), halves(constant.re - constant.im),
-            halves(constant.re + constant.im)};
+      *next++ = static_cast<std::int32_t>(number - (high << kRightBits));
+      *next++ = static_cast<std::int32_t>(high);
+    }
+    return limbs;
   }
 
-  static Complex times_prepared(const Complex& a, const std::array<Bits, 3>& prepared)
+  static Complex times_prepared(const Complex& a, const std::array<I32, 6>& prepared)
     requires(kQ == 61)
   {
-    const auto add = [](const Sums& sums, const Limbs& limbs, const Bits& constant) {
-      const auto term = [](const U32& x, const U32& y, const U64& sum) {
+    const auto add = [&](const Sums& sums, const Limbs& limbs, std::size_t constant) {
+      const auto term = [](const U32& x, const I32& y, const U64& sum) {
         using kernel::convert;
-        return convert<std::uint64_t>(multiply_add_wide(
-            convert<std::int32_t>(x), convert<std::int32_t>(y), convert<std::int64_t>(sum)));
+        return convert<std::uint64_t>(
+            multiply_add_wide(convert<std::int32_t>(x), y, convert<std::int64_t>(sum)));
       };
-      const U32 low = low_half(constant);
-      const U32 high = high_half(constant);
+      const I32& low = prepared.at(2 * constant);
+      const I32& high = prepared.at(2 * constant + 1);
       return Sums{term(limbs.high, high, term(limbs.low, low, sums.outer)),
                   term(limbs.low, high + high, term(limbs.high, low, sums.middle))};
     };
@@ -174,10 +175,8 @@ class Modular {
     constexpr Bound kHighestOuter = Bound{5} * kModulus + (Bound{1} << 35U);
     const Limbs re = left(a.re);
     const Limbs im = left(a.im);
-    const Sums shared =
-        add({3 * kModulus, 4 * kModulus}, {re.low - im.low, re.high - im.high}, prepared[0]);
-    return {joined(add(shared, re, prepared[1]), kHighestOuter),
-            joined(add(shared, im, prepared[2]), kHighestOuter)};
+    const Sums shared = add({3 * kModulus, 4 * kModulus}, {re.low - im.low, re.high - im.high}, 0);
+    return {joined(add(shared, re, 1), kHighestOuter), joined(add(shared, im, 2), kHighestOuter)};
   }
 
  private:

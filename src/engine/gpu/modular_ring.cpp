@@ -77,13 +77,13 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
       const auto part = [&](std::size_t i) {
         return Exact{roots[2 * i] | std::uint64_t{roots[2 * i + 1]} << 32U};
       };
-      std::vector<std::uint64_t> entries(3 * count);
+      std::vector<std::uint32_t> entries(6 * count);
       for (std::size_t i = 0; i < count; ++i) {
-        const auto prepared = Real::prepare({part(2 * i), part(2 * i + 1)});
-        std::ranges::copy_n(prepared.begin(), 2, &entries[2 * i]);
-        entries[2 * count + i] = prepared[2];
+        const auto limbs = Real::prepare({part(2 * i), part(2 * i + 1)});
+        std::copy_n(limbs.begin(), 4, &entries[4 * i]);
+        std::copy_n(limbs.begin() + 4, 2, &entries[4 * count + 2 * i]);
       }
-      return this->as_words(entries);
+      return entries;
     } else {
       return roots;
     }
@@ -92,10 +92,11 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
   [[nodiscard]] Element times_factor(const Element& value, const FactorTable& table,
                                      const kernel::Index& index) const override {
     if constexpr (kQ == 61) {
-      const kernel::In<std::uint64_t> entries{table.array};
-      const auto two = entries.load<2>(index.plus(table.start));
-      const U64 third = entries[index.plus(2 * (table.start + table.count))];
-      return this->wrap(Real::times_prepared(this->unwrap(value), {two[0], two[1], third}));
+      const kernel::In<std::int32_t> entries{table.array};
+      std::array<I32, 6> limbs;
+      std::ranges::copy(entries.load<4>(index.plus(table.start)), limbs.begin());
+      std::ranges::copy(entries.load<2>(index.plus(2 * (table.start + table.count))), &limbs[4]);
+      return this->wrap(Real::times_prepared(this->unwrap(value), limbs));
     } else {
       return Ring::times_factor(value, table, index);
     }

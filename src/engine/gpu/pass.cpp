@@ -21,15 +21,24 @@ Job make_job(const Plan& plan, std::uint32_t exponent) {
 }
 
 TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan& pass, bool hot,
-                        std::uint32_t groups, const std::function<void(kernel::Group&)>& body) {
+                        std::uint32_t groups, const std::function<void(kernel::Group&)>& body,
+                        Needs needs) {
   const kernel::ir::Header header{.name = name,
                                   .group_size = {pass.items},
                                   .features = job.plan.features,
                                   .resident_groups = hot ? pass.resident : 1};
   const auto whole = [&](kernel::Group& group) {
+    if (needs == Needs::kPreviousAlone) {
+      group.await_previous_kernel();
+    }
     group.release_next_kernel();
-    group.await_previous_kernel();
+    if (needs == Needs::kPrevious) {
+      group.await_previous_kernel();
+    }
     body(group);
+    // The next kernel waits for this one only.
+    group.when(needs == Needs::kNothing ? group.index() == groups - 1 : Bool{false},
+               [&] { group.await_previous_kernel(); });
   };
   return {kernel::trace(header, whole), groups};
 }

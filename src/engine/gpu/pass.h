@@ -25,9 +25,17 @@ struct TracedKernel {
   std::uint32_t groups;
 };
 
+/// What a kernel needs of the one before it, which matters where it may start early.
+enum class Needs : std::uint8_t {
+  kPrevious,
+  kPreviousAlone,  ///< The same, and the next kernel counts on that having ended.
+  kNothing,        ///< It follows one that is kPreviousAlone or kNothing, and runs beside it.
+};
+
 /// Traces a kernel whose groups are shaped by `pass`. One that is not `hot` runs too rarely to be
 /// worth a limit on its registers.
 TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan& pass, bool hot,
-                        std::uint32_t groups, const std::function<void(kernel::Group&)>& body);
+                        std::uint32_t groups, const std::function<void(kernel::Group&)>& body,
+                        Needs needs = Needs::kPrevious);
 
 }  // namespace lehmer::gpu

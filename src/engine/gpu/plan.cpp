@@ -49,7 +49,8 @@ bool read_pass(std::string_view text, std::string_view prefix, PassPlan& pass) {
     pass.compact = pass.compact || part == "compact";
     pass.coprime = pass.coprime || part == "coprime";
     return part == "compact" || part == "coprime" || read_number(part, "w", pass.lines) ||
-           read_number(part, "t", pass.items) || read_number(part, "r", pass.resident);
+           read_number(part, "t", pass.items) || read_number(part, "r", pass.resident) ||
+           read_number(part, "p", pass.prefetch);
   };
   return std::ranges::all_of(fields(parts.front(), 'x'), read_radix) &&
          std::all_of(parts.begin() + 1, parts.end(), read_option);
@@ -73,8 +74,7 @@ bool read_field(std::string_view field, Plan& plan) {
   }
   return read_pass(field, "columns=", plan.columns) || read_pass(field, "rows=", plan.rows) ||
          read_number(field, "interleaved=", plan.interleaved_pairs) ||
-         read_number(field, "kept=", plan.kept_bands) ||
-         read_number(field, "prefetch=", plan.prefetched_tile);
+         read_number(field, "kept=", plan.kept_bands);
 }
 
 bool is_sound(const PassPlan& pass) {
@@ -136,8 +136,9 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
 }
 
 std::string to_string(const PassPlan& pass) {
-  return fmt::format("{},w{},t{},r{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
-                     pass.resident, pass.compact ? ",compact" : "", pass.coprime ? ",coprime" : "");
+  return fmt::format("{},w{},t{},r{}{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
+                     pass.resident, pass.prefetch == 0 ? "" : fmt::format(",p{}", pass.prefetch),
+                     pass.compact ? ",compact" : "", pass.coprime ? ",coprime" : "");
 }
 
 std::string to_string(const Plan& plan) {
@@ -145,11 +146,10 @@ std::string to_string(const Plan& plan) {
     return value == 0 ? "" : fmt::format(" {}={}", name, value);
   };
   std::string text =
-      fmt::format("{} columns={}{} rows={}{}{}{}", to_string(plan.type), to_string(plan.columns),
+      fmt::format("{} columns={}{} rows={}{}{}", to_string(plan.type), to_string(plan.columns),
                   plan.middle ? " middle=" + to_string(*plan.middle) : "", to_string(plan.rows),
 
-                  number("interleaved", plan.interleaved_pairs), number("kept", plan.kept_bands),
-                  number("prefetch", plan.prefetched_tile));
+                  number("interleaved", plan.interleaved_pairs), number("kept", plan.kept_bands));
   for (const auto& [name, flag] : kFlags) {
     text += plan.*flag ? fmt::format(" {}", name) : "";
   }

@@ -31,6 +31,9 @@ struct PassPlan {
   bool compact = false;
   /// The last two radices, of three or more, are coprime, and no twiddles lie between them.
   bool coprime = false;
+  /// If not 0, a group asks the cache for the tile this many after its own. Memory would otherwise
+  /// idle while all groups of a wave compute.
+  std::uint32_t prefetch = 0;
 
   [[nodiscard]] std::uint32_t length() const;
   [[nodiscard]] bool may_be_coprime() const;
@@ -55,8 +58,6 @@ struct Plan {
   /// Values that were read are the first to leave the cache. That pays until the data is far
   /// larger.
   bool drops_reads = false;
-  /// If not 0, a group of the column pass asks the cache for the tile this many after its own.
-  std::uint32_t prefetched_tile = 0;
   /// Reads every twiddle, for arithmetic whose products are dear. Otherwise most are multiplied
   /// out.
   bool tabled = false;

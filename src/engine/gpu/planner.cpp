@@ -258,8 +258,10 @@ class Search {
     const double cached = static_cast<double>(limits_->cache_bytes) / bytes;
     if (plan.features.has(Feature::kCacheHints)) {
       plan.drops_reads = cached > 0.55;
-      if (cached < 1.2 && !work_.tabled()) {
-        plan.prefetched_tile = limits_->units * plan.columns.resident;
+      for (PassPlan* pass : {&plan.columns, &plan.rows}) {
+        const bool pays =
+            cached < 1.2 && !work_.tabled() && (pass == &plan.columns || pass->resident == 1);
+        pass->prefetch = pays ? limits_->units * pass->resident : 0;
       }
       const double share = cached > 2.5 ? 1 : kKeptShare * cached;
       plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));
@@ -268,7 +270,7 @@ class Search {
     if (plan.column_count() / plan.columns.lines >= limits_->units * plan.columns.resident) {
       plan.features = plan.features.without(Feature::kEarlyLaunch);
     }
-    plan.interleaved_pairs = speeds_->type == TransformType::kFp64 && cached > 0.5 ? 1 : 0;
+    plan.interleaved_pairs = speeds_->type == TransformType::kFp64 && cached < 2 ? 1 : 0;
     if (find_flaw(plan)) {
       plan.interleaved_pairs = 0;
     }

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "arith/dft.h"
+#include "arith/pointwise.h"
 #include "engine/gpu/integer.h"
 #include "engine/transform.h"
 #include "kernel/array.h"
@@ -53,11 +55,8 @@ struct FactorTable {
   std::uint32_t count;
 };
 
-/// A row of values and the conjugates of their partners.
-struct PartnerLines {
-  Elements x;
-  Elements y;
-};
+/// A value, and the conjugate of its partner.
+using Partners = arith::Partners<Lane>;
 
 /// A word's weight is its item's times a constant step, and half that if their phases wrap.
 struct WordWeight {
@@ -150,10 +149,13 @@ class Ring {
                                         std::uint32_t denominator) const = 0;
   /// The size is one of kRadices.
   virtual void dft(Elements& values, Direction direction) const = 0;
-  /// The pointwise square of `a`, or its product with `b`, at the frequencies whose roots are
-  /// 4 quarter_root root(j, size).
-  virtual void pointwise(PartnerLines& a, const PartnerLines* b,
-                         const Element& quarter_root) const = 0;
+  /// For each of `count` frequencies, whose roots are 4 quarter_root root(j, count), what
+  /// `pointwise` needs to know of it.
+  [[nodiscard]] virtual Elements pair_factors(const Element& quarter_root,
+                                              std::uint32_t count) const = 0;
+  /// The square of `a`, or its product with `b`, at one frequency and its partner.
+  [[nodiscard]] virtual Partners pointwise(const Partners& a, const std::optional<Partners>& b,
+                                           const Element& pair_factor) const = 0;
 
   /// From two entries of `weights`, whose phases may have wrapped.
   [[nodiscard]] virtual Element item_weight(const Element& a, const Element& b,

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "arith/pointwise.h"
 #include "engine/gpu/plan.h"
 #include "engine/gpu/ring.h"
 
@@ -103,22 +102,24 @@ class RingOf : public Ring {
     });
   }
 
-  void pointwise(PartnerLines& a, const PartnerLines* b, const Element& quarter_root) const final {
-    std::vector<Complex> roots;
-    with_radix(a.x.size(), [&]<int kRadix>() {
-      const auto all = arith::times_each_root<Field, kRadix>(unwrap(quarter_root));
-      roots.assign(all.begin(), all.end());
+  [[nodiscard]] Elements pair_factors(const Element& quarter_root,
+                                      std::uint32_t count) const final {
+    Elements factors;
+    with_radix(count, [&]<int kRadix>() {
+      for (const Complex& root : arith::times_each_root<Field, kRadix>(unwrap(quarter_root))) {
+        factors.push_back(wrap(arith::pair_factor<Field>(root)));
+      }
     });
-    const auto at = [](const PartnerLines& lines, std::size_t j) {
-      return arith::Partners<Real>{unwrap(lines.x[j]), unwrap(lines.y[j])};
-    };
-    for (std::size_t j = 0; j < roots.size(); ++j) {
-      const Complex factor = arith::pair_factor<Field>(roots[j]);
-      const auto product = b == nullptr ? square_partners(at(a, j), factor)
-                                        : multiply_partners(at(a, j), at(*b, j), factor);
-      a.x[j] = wrap(product.x);
-      a.y[j] = wrap(product.y);
-    }
+    return factors;
+  }
+
+  [[nodiscard]] Partners pointwise(const Partners& a, const std::optional<Partners>& b,
+                                   const Element& pair_factor) const final {
+    const arith::Partners<Real> first{unwrap(a.x), unwrap(a.y)};
+    const auto product =
+        b ? multiply_partners(first, {unwrap(b->x), unwrap(b->y)}, unwrap(pair_factor))
+          : square_partners(first, unwrap(pair_factor));
+    return {wrap(product.x), wrap(product.y)};
   }
 
  protected:

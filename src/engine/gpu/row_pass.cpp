@@ -9,24 +9,76 @@
 namespace lehmer::gpu {
 namespace {
 
+constexpr std::uint32_t kHalfCacheLine = 64;
+
 std::uint32_t unmirrored_part(const Ring& ring, std::uint32_t rows) {
   return ring.conjugate_inverts() ? 1 : rows >> std::countr_zero(rows);
 }
 
-PartnerLines last_stage_forward(const Tile& tile, const Butterfly& butterfly) {
-  PartnerLines lines{tile.read(butterfly, Direction::kForward, 0),
-                     tile.read(butterfly, Direction::kForward, 1)};
-  tile.ring().dft(lines.x, Direction::kForward);
-  tile.ring().dft(lines.y, Direction::kForward);
-  return lines;
-}
+/// The values of a last-stage butterfly in both lines.
+class PartnerLines {
+ public:
+  /// Transforms them. With `in_memory` they then wait in the tile, since residues of both lines
+  /// and the temporaries of their products do not fit in the registers that let many items run.
+  PartnerLines(Group& group, const Tile& tile, const Butterfly& butterfly, bool in_memory)
+      : group_{&group}, tile_{&tile}, butterfly_{butterfly}, in_memory_{in_memory} {
+    for_each_line([this](const Butterfly& line) {
+      Elements values = tile_->read(line, Direction::kForward);
+      tile_->ring().dft(values, Direction::kForward);
+      if (in_memory_) {
+        tile_->write(line, values, Direction::kForward);
+      } else {
+        lines_.push_back(std::move(values));
+      }
+    });
+  }
 
-void last_stage_inverse(const Tile& tile, const Butterfly& butterfly, PartnerLines lines) {
-  tile.ring().dft(lines.x, Direction::kInverse);
-  tile.ring().dft(lines.y, Direction::kInverse);
-  tile.write(butterfly, lines.x, Direction::kInverse, 0);
-  tile.write(butterfly, lines.y, Direction::kInverse, 1);
-}
+  [[nodiscard]] Partners get(std::uint32_t j) const {
+    return in_memory_ ? Partners{tile_->at(butterfly_, j, 0), tile_->at(butterfly_, j, 1)}
+                      : Partners{lines_[0][j], lines_[1][j]};
+  }
+
+  void set(std::uint32_t j, const Partners& value) {
+    if (in_memory_) {
+      tile_->put(butterfly_, j, 0, value.x);
+      tile_->put(butterfly_, j, 1, value.y);
+    } else {
+      lines_[0][j] = value.x;
+      lines_[1][j] = value.y;
+    }
+  }
+
+  /// Transforms them back, into the tile.
+  void finish() {
+    auto held = lines_.begin();
+    for_each_line([&](const Butterfly& line) {
+      Elements values = in_memory_ ? tile_->read(line, Direction::kForward) : *held++;
+      tile_->ring().dft(values, Direction::kInverse);
+      tile_->write(line, values, Direction::kInverse);
+    });
+  }
+
+ private:
+  void for_each_line(const std::function<void(const Butterfly&)>& body) const {
+    const auto in_line = [&](const Index& line) {
+      Butterfly moved = butterfly_;
+      moved.address = {moved.address.traced + line.traced, moved.address.fixed + line.fixed};
+      body(moved);
+    };
+    if (in_memory_) {
+      group_->loop(0U, 2U, 1U, in_line);
+    } else {
+      in_line(0);
+      in_line(1);
+    }
+  }
+
+  Group* group_;
+  const Tile* tile_;
+  Butterfly butterfly_;
+  bool in_memory_;
+  std::vector<Elements> lines_;
+};
 
 Elements conjugate_partner(const Ring& ring, const Butterfly& butterfly, Elements values) {
   for (Element& value : values) {
@@ -93,16 +145,18 @@ class RowKernel {
   void trace() {
     switch (work_) {
       case RowWork::kSquare:
-        multiply([](const Butterfly&) { return std::nullopt; });
+        multiply([](const Butterfly&, std::uint32_t) { return std::nullopt; });
         break;
       case RowWork::kMultiply: {
         std::vector<PartnerLines> other;
         forward(global(next_buffer()));
         for (const Butterfly& butterfly : tile_.butterflies(last())) {
-          other.push_back(last_stage_forward(tile_, butterfly));
+          other.emplace_back(*group_, tile_, butterfly, false);
         }
         group_->barrier();
-        multiply([&](const Butterfly& butterfly) { return other[butterfly.round]; });
+        multiply([&](const Butterfly& butterfly, std::uint32_t j) {
+          return other[butterfly.round].get(j);
+        });
         break;
       }
       case RowWork::kMakeFactor:
@@ -111,7 +165,9 @@ class RowKernel {
       case RowWork::kMultiplyByDifference: {
         const RawArray left = next_buffer();
         const RawArray right = next_buffer();
-        multiply([&](const Butterfly& butterfly) { return difference(left, right, butterfly); });
+        multiply([&](const Butterfly& butterfly, std::uint32_t j) {
+          return difference(left, right, butterfly, j);
+        });
         break;
       }
     }
@@ -141,18 +197,22 @@ class RowKernel {
                   task_);
   }
 
-  /// By what `factor` gives for each butterfly of the last stage; if nothing, by itself.
-  void multiply(const std::function<std::optional<PartnerLines>(const Butterfly&)>& factor) const {
+  /// By what `factor` gives for each value of the last stage; if nothing, by itself.
+  void multiply(
+      const std::function<std::optional<Partners>(const Butterfly&, std::uint32_t)>& factor) const {
     const GlobalTile target = global(data_);
     forward(target);
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
       const Element root =
           times_root(ring(), tables_, pass_->column_roots_, butterfly.number, Direction::kForward,
                      load_root(ring(), tables_, pass_->row_roots_, task_, Direction::kForward));
-      const std::optional<PartnerLines> other = factor(butterfly);
-      PartnerLines lines = last_stage_forward(tile_, butterfly);
-      ring().pointwise(lines, other ? &*other : nullptr, root);
-      last_stage_inverse(tile_, butterfly, std::move(lines));
+      PartnerLines lines{*group_, tile_, butterfly,
+                         ring().element_bytes() > 8 && !ring().conjugate_inverts()};
+      const Elements roots = ring().pair_factors(root, layout().radix(last()));
+      for (std::uint32_t j = 0; j < roots.size(); ++j) {
+        lines.set(j, ring().pointwise(lines.get(j), factor(butterfly, j), roots[j]));
+      }
+      lines.finish();
     });
     const auto finish = [&](const Butterfly& butterfly, Elements values) {
       const Bool is_copy =
@@ -161,6 +221,12 @@ class RowKernel {
         target.store(butterfly, conjugate_partner(ring(), butterfly, std::move(values)));
       });
     };
+    // Lines take turns, half a cache line apart, which suits interleaved rows and others alike.
+    const std::uint32_t step = kHalfCacheLine / ring().element_bytes();
+    target.prefetch(
+        task_, pass_->tasks(), plan().rows.length() / step, [&](const U32& task, const U32& run) {
+          return DataLayout{plan()}.in_row(pass_->frequency(task, run % 2U), run * step, 0).value();
+        });
     tile_.inverse(finish, task_);
     if (pass_->briefs_) {
       status_.brief(lucas_lehmer_, pass_->job_->words, plan().column_count());
@@ -177,29 +243,24 @@ class RowKernel {
   void make_factor(const RawArray& factor) const {
     forward(global(data_));
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
-      const PartnerLines lines = last_stage_forward(tile_, butterfly);
-      for (std::uint32_t j = 0; j < lines.x.size(); ++j) {
-        ring().store(factor, in_factor(butterfly, j, 0), lines.x[j], Tightness::kReduced, {});
-        ring().store(factor, in_factor(butterfly, j, 1), lines.y[j], Tightness::kReduced, {});
+      const PartnerLines lines{*group_, tile_, butterfly, false};
+      for (std::uint32_t j = 0; j < layout().radix(last()); ++j) {
+        ring().store(factor, in_factor(butterfly, j, 0), lines.get(j).x, Tightness::kReduced, {});
+        ring().store(factor, in_factor(butterfly, j, 1), lines.get(j).y, Tightness::kReduced, {});
       }
     });
   }
 
-  [[nodiscard]] PartnerLines difference(const RawArray& left, const RawArray& right,
-                                        const Butterfly& butterfly) const {
-    const auto at = [&](std::uint32_t j, std::uint32_t line) {
+  [[nodiscard]] Partners difference(const RawArray& left, const RawArray& right,
+                                    const Butterfly& butterfly, std::uint32_t j) const {
+    const auto at = [&](std::uint32_t line) {
       const auto load = [&](const RawArray& factor) {
         return ring().load(factor, in_factor(butterfly, j, line), Tightness::kReduced,
                            {.keep = Bool{false}});
       };
       return ring().subtract(load(left), load(right));
     };
-    PartnerLines lines;
-    for (std::uint32_t j = 0; j < layout().radix(last()); ++j) {
-      lines.x.push_back(at(j, 0));
-      lines.y.push_back(at(j, 1));
-    }
-    return lines;
+    return {at(0), at(1)};
   }
 
   const RowPass* pass_;
@@ -217,9 +278,13 @@ class RowKernel {
 
 TracedKernel RowPass::kernel(RowWork work) const {
   constexpr std::array kNames{"square", "multiply", "make_factor", "multiply_by_difference"};
-  return trace_pass(kNames.at(static_cast<std::size_t>(work)), *job_, job_->plan.rows,
-                    work != RowWork::kMultiply, tasks(),
-                    [&](Group& group) { RowKernel{*this, group, work}.trace(); });
+  // The rings' kernels follow each other and share nothing, so each fills the end of the last.
+  const Needs needs = job_->rings.size() == 1 || job_->plan.middle ? Needs::kPrevious
+                      : briefs_                                    ? Needs::kPreviousAlone
+                                                                   : Needs::kNothing;
+  return trace_pass(
+      kNames.at(static_cast<std::size_t>(work)), *job_, job_->plan.rows, work != RowWork::kMultiply,
+      tasks(), [&](Group& group) { RowKernel{*this, group, work}.trace(); }, needs);
 }
 
 TracedKernel RowPass::combine() const {

@@ -93,8 +93,8 @@ void Tile::for_each(std::size_t stage, const std::function<void(const Butterfly&
   }
 }
 
-Index Tile::slot(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line) const {
-  return butterfly.address.plus(j * layout().pitch(butterfly.stage) + line);
+Index Tile::slot(const Butterfly& butterfly, std::uint32_t j) const {
+  return butterfly.address.plus(j * layout().pitch(butterfly.stage));
 }
 
 /// How values lie between this stage and the next: loose only if a product comes first.
@@ -104,23 +104,31 @@ Tightness Tile::after_stage(std::size_t stage, Direction direction) const {
              : Tightness::kReduced;
 }
 
-Elements Tile::read(const Butterfly& butterfly, Direction direction, std::uint32_t line) const {
+Elements Tile::read(const Butterfly& butterfly, Direction direction) const {
   const Tightness tightness =
       after_stage(butterfly.stage - (direction == Direction::kForward ? 1 : 0), direction);
   Elements values;
   for (std::uint32_t j = 0; j < layout().radix(butterfly.stage); ++j) {
-    values.push_back(ring().load(local_, slot(butterfly, j, line), tightness, {}));
+    values.push_back(ring().load(local_, slot(butterfly, j), tightness, {}));
   }
   return values;
 }
 
-void Tile::write(const Butterfly& butterfly, const Elements& values, Direction direction,
-                 std::uint32_t line) const {
+void Tile::write(const Butterfly& butterfly, const Elements& values, Direction direction) const {
   const Tightness tightness =
       after_stage(butterfly.stage - (direction == Direction::kForward ? 0 : 1), direction);
   for (std::uint32_t j = 0; j < values.size(); ++j) {
-    ring().store(local_, slot(butterfly, j, line), values[j], tightness, {});
+    ring().store(local_, slot(butterfly, j), values[j], tightness, {});
   }
+}
+
+Element Tile::at(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line) const {
+  return ring().load(local_, slot(butterfly, j).plus(line), Tightness::kReduced, {});
+}
+
+void Tile::put(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line,
+               const Element& value) const {
+  ring().store(local_, slot(butterfly, j).plus(line), value, Tightness::kReduced, {});
 }
 
 void Tile::exchange_after(std::size_t stage) const {

@@ -51,6 +51,7 @@ class Tile {
   Tile(Group& group, const TileTransform& transform, RawArray local, RawArray tables,
        std::optional<std::size_t> held_stage = {});
 
+  [[nodiscard]] Group& group() const { return *group_; }
   [[nodiscard]] const Ring& ring() const { return *transform_->ring; }
   [[nodiscard]] const TileLayout& layout() const { return transform_->layout; }
 
@@ -65,13 +66,12 @@ class Tile {
   /// Runs the body for each round, in the items that are active.
   void for_each(std::size_t stage, const std::function<void(const Butterfly&)>& body) const;
 
-  /// `line` counts only where an item takes all lines.
-  [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j,
-                           std::uint32_t line = 0) const;
-  [[nodiscard]] Elements read(const Butterfly& butterfly, Direction direction,
-                              std::uint32_t line = 0) const;
-  void write(const Butterfly& butterfly, const Elements& values, Direction direction,
-             std::uint32_t line = 0) const;
+  [[nodiscard]] Elements read(const Butterfly& butterfly, Direction direction) const;
+  void write(const Butterfly& butterfly, const Elements& values, Direction direction) const;
+  /// One value, in a stage whose items take all lines, and as a forward transform leaves it.
+  [[nodiscard]] Element at(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line) const;
+  void put(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line,
+           const Element& value) const;
 
   /// Transforms and twiddles values that came from outside, then does the inner stages. After that,
   /// the last stage may read. `source` is called in active items only.
@@ -82,6 +82,7 @@ class Tile {
                const std::optional<U32>& twist_row = {}) const;
 
  private:
+  [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j) const;
   [[nodiscard]] Tightness after_stage(std::size_t stage, Direction direction) const;
   [[nodiscard]] std::function<void(const Butterfly&, Elements&)> fetch_and_exchange(
       std::size_t stage, std::optional<std::size_t> exchange, Direction direction,

@@ -16,6 +16,15 @@ constexpr std::uint32_t kSampledButterflies = 160;
 
 }  // namespace
 
+std::uint32_t rounds_in_flight(const PassPlan& pass, std::size_t stage,
+                               std::uint32_t element_bytes) {
+  // A unit has 256 KiB of registers, an item at most 1 KiB, and arithmetic needs the rest of them.
+  constexpr std::uint32_t kUnitBytes = 160 * 1024;
+  constexpr std::uint32_t kItemBytes = 640;
+  const std::uint32_t bytes = std::min(kItemBytes, kUnitBytes / (pass.items * pass.resident));
+  return std::max(1U, bytes / (pass.radices[stage] * element_bytes));
+}
+
 TileLayout::TileLayout(PassPlan pass, bool joins_lines, std::uint32_t element_bytes)
     : pass_{std::move(pass)},
       order_{pass_},

@@ -7,6 +7,10 @@
 
 namespace lehmer::gpu {
 
+/// How many rounds of a stage's values an item can await from global memory at once; at least 1.
+std::uint32_t rounds_in_flight(const PassPlan& pass, std::size_t stage,
+                               std::uint32_t element_bytes);
+
 /// Where a tile's values lie in local memory, and which item takes which butterfly.
 ///
 /// The transform is in place, by decimation in frequency: stage s combines the values that differ
