@@ -78,16 +78,18 @@ void write_sources(const Case& one, const std::filesystem::path& folder) {
   }
 }
 
-/// The cost model's terms for the row pass and for the column pass, as for an H100.
+/// The cost model's terms for the column, the middle and the row pass, as for an H100.
 void print_terms(const Case& one) {
   const gpu::Plan& plan = one.plan.value();
   const gpu::Workload work =
       gpu::workload_of(gpu::nominal_speeds(plan.type), plan.transform().length, one.exponent);
-  for (const auto& [kind, pass] :
-       {std::pair{gpu::PassKind::kRows, plan.rows}, {gpu::PassKind::kColumns, plan.columns}}) {
-    fmt::print(
-        "{} ",
-        fmt::join(estimate(kind, pass, tile_work(kind, pass, work, true), work, kH100).terms, " "));
+  for (const auto& [kind, pass] : {std::pair{gpu::PassKind::kColumns, std::optional{plan.columns}},
+                                   {gpu::PassKind::kMiddle, plan.middle},
+                                   {gpu::PassKind::kRows, plan.rows}}) {
+    const gpu::PassCost cost =
+        pass ? estimate(kind, *pass, tile_work(kind, *pass, work, true), work, kH100)
+             : gpu::PassCost{};
+    fmt::print("{} ", fmt::join(cost.terms, " "));
   }
   fmt::print("\n");
 }

@@ -37,13 +37,23 @@ void expect_random_expressions_exact() {
     for (int step = 0; step < 8; ++step) {
       const Modular<kQ> y = awkward_value<kQ>(random);
       const auto count = static_cast<std::uint32_t>(random() % kQ);
-      const std::array results{x + y, y - x, -x, x * y, dot(x, y, -x, x), x.rotated(count, count)};
+      const std::array results{
+          x + y,
+          y - x,
+          -x,
+          x * y,
+          dot(x, y, -x, x),
+          x.rotated(count, count),
+          square_add(arith::Complex{x, y}, arith::Complex{y, x}).re,
+          multiply_add(arith::Complex{x, y}, arith::Complex{y, x}, arith::Complex{x, x}).im};
       const std::array exact{expected + residue_of(y),
                              residue_of(y) - expected,
                              -expected,
                              expected * residue_of(y),
                              expected * (residue_of(y) - expected),
-                             expected * arith::Residue<kQ>{std::uint64_t{1} << count}};
+                             expected * arith::Residue<kQ>{std::uint64_t{1} << count},
+                             expected * expected - residue_of(y) * residue_of(y) + residue_of(y),
+                             expected * expected + residue_of(y) * residue_of(y) + expected};
       const std::size_t which = random() % results.size();
       x = results.at(which);
       expected = exact.at(which);

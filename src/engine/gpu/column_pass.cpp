@@ -153,6 +153,8 @@ class ColumnKernel {
   }
 
   void forward() {
+    // Working the addresses out again is cheaper than holding them in registers.
+    first_column_ = group_->pin(first_column_);
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
       // With one ring, an item starts in the very slots where it ended the inverse transform.
       if (tiles_.size() > 1) {

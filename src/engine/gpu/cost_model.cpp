@@ -33,12 +33,12 @@ enum Term : std::uint8_t {
 
 /// Microseconds for each unit of a term, by PassKind, fitted on an H100.
 constexpr std::array<CostTerms, 3> kWeights{{
-    {1.88, 0.0001, 2.52, 0.151, 0.0196, 0.0337, 0.0199, 0.0272, 1.18, 2.84, 3.33, 0.365, 0.175,
+    {1.81, 0.0001, 2.57, 0.127, 0.0149, 0.0445, 0.0269, 0.0001, 0.217, 4.12, 5.26, 0.591, 0.219,
+     0.0001, 0.0001},
+    {2.96, 0.0001, 0.864, 0.013, 0.0202, 0.0977, 0.0665, 0.0171, 1.19, 2.98, 2.12, 0.365, 0.114,
      0.005, 0.0001},
-    {3.76, 0.0001, 2.52, 0.151, 0.0196, 0.0674, 0.0398, 0.0272, 1.18, 2.84, 3.33, 0.365, 0.175,
-     0.005, 0.0001},
-    {1.29, 0.0001, 1.1, 0.185, 0.131, 0.0183, 0.0001, 0.0389, 0.0001, 0.0001, 2.28, 0.358, 0.19,
-     0.0001, 0.0771},
+    {1.22, 0.0001, 0.975, 0.215, 0.0963, 0.026, 0.000101, 0.0338, 0.0001, 0.0001, 3.03, 0.494,
+     0.174, 0.0001, 0.0337},
 }};
 
 /// Operations to read weights and to hand carries over, however few pairs an item holds.
@@ -98,9 +98,8 @@ TwiddleWork twiddle_work(PassKind kind, const PassPlan& pass, std::size_t stage,
     return {};
   }
   if (tabled) {
-    const double count = twists                                  ? 2 * radix
-                         : stage == 1 && kind == PassKind::kRows ? radix
-                                                                 : radix - 1;
+    const double count =
+        radix - 1 + (twists ? radix : 0) + (kind == PassKind::kRows && stage == 1 ? 1 : 0);
     return {count, count};
   }
   const std::uint32_t highest = radix / 2;
@@ -141,14 +140,17 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
 
     // The stage that reads global memory has all its rounds in flight at once.
     const bool loads = !tabled && stage == (kind == PassKind::kColumns ? last : 0);
-    const double live = element_registers * (own + std::min(reads + 1, 7.0)) + 2 * ring.product;
+    const bool waits_in_tile = joined && tabled && ring.element_bytes > 8 && ring.product > 0;
+    const double live = tabled ? element_registers * ((waits_in_tile ? radix : own) + 2)
+                               : element_registers * (own + std::min(reads + 1, 7.0));
     const double waiting =
         stage == 0 && kind == PassKind::kColumns ? held * own
         : loads
             ? element_registers * own *
                   (std::min(rounds, rounds_in_flight(pass, stage, ring.element_bytes)) - 1) * 0.8
             : 0;
-    tile.registers = std::max(tile.registers, live + waiting + (joined ? 52 : 36));
+    tile.registers =
+        std::max(tile.registers, live + waiting + (joined && !waits_in_tile ? 52 : 36));
   }
   const double padding =
       pass.compact ? 1.01

@@ -125,18 +125,28 @@ class Modular {
   // Complex products prepare each factor once, and reduce once for each part.
   using Complex = arith::Complex<Modular>;
   friend Complex operator*(const Complex& a, const Complex& b) {
-    const Limbs re = left(a.re);
-    const Limbs im = left(a.im);
-    const Limbs b_re = right(b.re);
-    return {sum_of_products({{re, b_re}, {im, minus_right(b.im)}}),
-            sum_of_products({{re, right(b.im)}, {im, b_re}})};
+    return multiply_add(a, b, Complex{});
   }
-  friend Complex square(const Complex& a) {
-    return {(a.re + a.im) * (a.re - a.im), (a.re + a.re) * a.im};
+  friend Complex square(const Complex& a) { return square_add(a, Complex{}); }
+  friend Complex square_add(const Complex& a, const Complex& c) {
+    return {sum_of_products({{left(a.re + a.im), right(a.re - a.im)}}, c.re),
+            sum_of_products({{left(a.re + a.re), right(a.im)}}, c.im)};
   }
-  friend Complex square_add(const Complex& a, const Complex& c) { return square(a) + c; }
   friend Complex multiply_add(const Complex& a, const Complex& b, const Complex& c) {
-    return a * b + c;
+    return product(a, right(b.re), right(b.im), right(-b.im), c);
+  }
+
+  /// Modulo M31, a constant is prepared by doubling its parts.
+  static std::array<std::uint32_t, 2> prepare(const arith::Complex<Exact>& constant)
+    requires(kQ == 31)
+  {
+    return {static_cast<Word>(2 * constant.re.value()), static_cast<Word>(2 * constant.im.value())};
+  }
+
+  static Complex times_prepared(const Complex& a, const std::array<U32, 2>& prepared)
+    requires(kQ == 31)
+  {
+    return product(a, {prepared[0]}, {prepared[1]}, {prepared[1] ^ 2 * kModulus}, Complex{});
   }
 
   /// A constant c + i d as d, c - d and c + d, with which a product takes three real ones. Each is
@@ -173,8 +183,8 @@ class Modular {
     // Two products move the outer sum by a little over 2 M either way, and the middle one by a
     // little over 3 M. So neither leaves the range of a word.
     constexpr Bound kHighestOuter = Bound{5} * kModulus + (Bound{1} << 35U);
-    const Limbs re = left(a.re);
-    const Limbs im = left(a.im);
+    const Limbs re = limbs_of(a.re, kLeftBits, kModulus);
+    const Limbs im = limbs_of(a.im, kLeftBits, kModulus);
     const Sums shared = add({3 * kModulus, 4 * kModulus}, {re.low - im.low, re.high - im.high}, 0);
     return {joined(add(shared, re, 1), kHighestOuter), joined(add(shared, im, 2), kHighestOuter)};
   }
@@ -185,11 +195,11 @@ class Modular {
   static constexpr std::uint32_t kLeftBits = 30;
   static constexpr std::uint32_t kRightBits = 31;
 
-  /// A residue, ready for 32-bit multipliers. With kQ = 31 there is no high limb. The low one may
-  /// exceed its bits by 7.
+  /// A residue, ready for 32-bit multipliers. Either limb may exceed its bits by 7. With kQ = 31
+  /// there is no high limb, and a right factor is doubled, so that a product splits between words.
   struct Limbs {
     U32 low;
-    U32 high;
+    U32 high{};
   };
   /// outer + middle 2^kLeftBits.
   struct Sums {
@@ -197,25 +207,28 @@ class Modular {
     U64 middle;
   };
 
-  static Limbs limbs_of(const Modular& value, std::uint32_t low_bits) {
+  /// Up to `highest_unfolded`, the bits above the modulus simply stay in the high limb.
+  static Limbs limbs_of(const Modular& value, std::uint32_t low_bits, Bound highest_unfolded) {
     if constexpr (kQ == 31) {
-      return {value.reduced().bits_, 0U};
+      return {value.reduced().bits_ << (low_bits - kLeftBits)};
     } else {
       const Modular x = value.natural();
-      const bool is_loose = x.highest_ > kModulus;
+      const bool folds = x.highest_ > highest_unfolded;
       return {(low_half(x.bits_) & ((1U << low_bits) - 1)) +
-                  (is_loose ? high_half(x.bits_) >> (kQ - 32) : 0U),
-              low_half(x.bits_ >> low_bits) & (is_loose ? (1U << (kQ - low_bits)) - 1 : ~0U)};
+                  (folds ? high_half(x.bits_) >> (kQ - 32) : 0U),
+              low_half(x.bits_ >> low_bits) & (folds ? (1U << (kQ - low_bits)) - 1 : ~0U)};
     }
   }
-  static Limbs left(const Modular& value) { return limbs_of(value, kLeftBits); }
-  static Limbs right(const Modular& value) { return limbs_of(value, kRightBits); }
-  static Limbs minus_right(const Modular& value) {
-    if (value.natural().highest_ > kModulus) {
-      return right(-value);
-    }
-    const Limbs limbs = right(value);
-    return {limbs.low ^ ((1U << kRightBits) - 1), limbs.high ^ ((1U << kLeftBits) - 1)};
+  static Limbs left(const Modular& value) { return limbs_of(value, kLeftBits, kReduced); }
+  static Limbs right(const Modular& value) { return limbs_of(value, kRightBits, kReduced); }
+
+  /// a (re + i im) + c.
+  static Complex product(const Complex& a, const Limbs& re, const Limbs& im, const Limbs& minus_im,
+                         const Complex& c) {
+    const Limbs a_re = left(a.re);
+    const Limbs a_im = left(a.im);
+    return {sum_of_products({{a_re, re}, {a_im, minus_im}}, c.re),
+            sum_of_products({{a_re, im}, {a_im, re}}, c.im)};
   }
 
   static Bound offset(Bound lowest) {
@@ -244,8 +257,12 @@ class Modular {
   }
 
   /// Of one or two terms; more would overflow.
-  static Modular sum_of_products(std::initializer_list<std::pair<Limbs, Limbs>> terms) {
+  static Modular sum_of_products(std::initializer_list<std::pair<Limbs, Limbs>> terms,
+                                 const Modular& addend = {}) {
     Sums sums;
+    if constexpr (kQ == 61) {
+      sums.outer = addend.reduced().bits_;
+    }
     for (const auto& [a, b] : terms) {
       sums.outer = multiply_add_wide(a.low, b.low, sums.outer);
       if constexpr (kQ == 61) {
@@ -256,9 +273,11 @@ class Modular {
     }
     const auto count = static_cast<Bound>(terms.size());
     if constexpr (kQ == 31) {
-      return from_wide(sums.outer, count * kModulus * kModulus);
+      return Modular{high_half(sums.outer), 0, count * kModulus * kModulus >> kQ} +
+             Modular{low_half(sums.outer) >> 1U, 0, kModulus} + addend;
     } else {
-      return joined(sums, count * 2 * ((1U << kLeftBits) + 7) * ((1U << kRightBits) + 7));
+      return joined(sums, count * 2 * ((1U << kLeftBits) + 7) * ((1U << kRightBits) + 7) +
+                              addend.reduced().highest_);
     }
   }
 

@@ -69,37 +69,34 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
     return this->as_words(entries);
   }
 
-  /// Modulo M61, two prepared numbers of each root, and after all those the third of each.
+  /// An element's worth of each prepared root, and after all those what is left of each.
   [[nodiscard]] std::vector<std::uint32_t> factors(
       std::vector<std::uint32_t> roots) const override {
-    if constexpr (kQ == 61) {
-      const std::size_t count = roots.size() / 4;
-      const auto part = [&](std::size_t i) {
-        return Exact{roots[2 * i] | std::uint64_t{roots[2 * i + 1]} << 32U};
-      };
-      std::vector<std::uint32_t> entries(6 * count);
-      for (std::size_t i = 0; i < count; ++i) {
-        const auto limbs = Real::prepare({part(2 * i), part(2 * i + 1)});
-        std::copy_n(limbs.begin(), 4, &entries[4 * i]);
-        std::copy_n(limbs.begin() + 4, 2, &entries[4 * count + 2 * i]);
-      }
-      return entries;
-    } else {
-      return roots;
+    const std::size_t count = roots.size() / kElementWords;
+    std::vector<std::uint32_t> entries((kElementWords + kExtraWords) * count);
+    for (std::size_t i = 0; i < count; ++i) {
+      std::array<typename Form::Stored, 2> root{};
+      std::memcpy(root.data(), &roots[i * kElementWords], sizeof root);
+      const auto limbs = Real::prepare({Exact{root[0]}, Exact{root[1]}});
+      std::copy_n(limbs.begin(), kElementWords, &entries[kElementWords * i]);
+      std::copy_n(limbs.begin() + kElementWords, kExtraWords,
+                  entries.data() + kElementWords * count + kExtraWords * i);
     }
+    return entries;
   }
 
   [[nodiscard]] Element times_factor(const Element& value, const FactorTable& table,
                                      const kernel::Index& index) const override {
-    if constexpr (kQ == 61) {
-      const kernel::In<std::int32_t> entries{table.array};
-      std::array<I32, 6> limbs;
-      std::ranges::copy(entries.load<4>(index.plus(table.start)), limbs.begin());
-      std::ranges::copy(entries.load<2>(index.plus(2 * (table.start + table.count))), &limbs[4]);
-      return this->wrap(Real::times_prepared(this->unwrap(value), limbs));
-    } else {
-      return Ring::times_factor(value, table, index);
+    using Limb = typename Prepared::value_type;
+    const kernel::In<Limb> entries{table.array};
+    std::array<kernel::Value<Limb>, kElementWords + kExtraWords> limbs;
+    std::ranges::copy(entries.template load<kElementWords>(index.plus(table.start)), limbs.begin());
+    if constexpr (kExtraWords != 0) {
+      const std::uint32_t start = (table.start + table.count) * (kElementWords / kExtraWords);
+      std::ranges::copy(entries.template load<kExtraWords>(index.plus(start)),
+                        &limbs[kElementWords]);
     }
+    return this->wrap(Real::times_prepared(this->unwrap(value), limbs));
   }
 
   [[nodiscard]] Element item_weight(const Element& a, const Element& b,
@@ -157,6 +154,9 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
   }
 
  private:
+  using Prepared = decltype(Real::prepare({}));
+  static constexpr std::size_t kElementWords = 2 * sizeof(typename Form::Stored) / 4;
+  static constexpr std::size_t kExtraWords = std::tuple_size_v<Prepared> - kElementWords;
   static constexpr int kBitsBelowTop = kQ / 32 * 32;
 
   /// (a + b) mod kQ, for a sum below 2 kQ.

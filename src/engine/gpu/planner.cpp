@@ -259,8 +259,7 @@ class Search {
     if (plan.features.has(Feature::kCacheHints)) {
       plan.drops_reads = cached > 0.55;
       for (PassPlan* pass : {&plan.columns, &plan.rows}) {
-        const bool pays =
-            cached < 1.2 && !work_.tabled() && (pass == &plan.columns || pass->resident == 1);
+        const bool pays = cached < 1.2 && !work_.tabled();
         pass->prefetch = pays ? limits_->units * pass->resident : 0;
       }
       const double share = cached > 2.5 ? 1 : kKeptShare * cached;

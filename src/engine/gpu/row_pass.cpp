@@ -149,7 +149,7 @@ class RowKernel {
         break;
       case RowWork::kMultiply: {
         std::vector<PartnerLines> other;
-        forward(global(next_buffer()));
+        forward(global(next_buffer(), task_));
         for (const Butterfly& butterfly : tile_.butterflies(last())) {
           other.emplace_back(*group_, tile_, butterfly, false);
         }
@@ -180,12 +180,12 @@ class RowKernel {
   [[nodiscard]] std::size_t last() const { return layout().last_stage(); }
   [[nodiscard]] RawArray next_buffer() const { return group_->output<std::uint32_t>().raw(); }
 
-  [[nodiscard]] GlobalTile global(const RawArray& data) const {
-    const GlobalMap map = [this, where = DataLayout{plan()}](const Butterfly& butterfly,
-                                                             std::uint32_t j) {
+  [[nodiscard]] GlobalTile global(const RawArray& data, const U32& task) const {
+    const GlobalMap map = [this, task, where = DataLayout{plan()}](const Butterfly& butterfly,
+                                                                   std::uint32_t j) {
       const std::uint32_t band = j * layout().stride(0);
       return GlobalAccess{
-          where.in_row(pass_->frequency(task_, butterfly.line), butterfly.low.value(), band),
+          where.in_row(pass_->frequency(task, butterfly.line), butterfly.low.value(), band),
           work_ != RowWork::kMultiply && band < plan().kept_columns()};
     };
     return {tile_, data, map, plan().drops_reads};
@@ -200,8 +200,7 @@ class RowKernel {
   /// By what `factor` gives for each value of the last stage; if nothing, by itself.
   void multiply(
       const std::function<std::optional<Partners>(const Butterfly&, std::uint32_t)>& factor) const {
-    const GlobalTile target = global(data_);
-    forward(target);
+    forward(global(data_, task_));
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
       const Element root =
           times_root(ring(), tables_, pass_->column_roots_, butterfly.number, Direction::kForward,
@@ -214,6 +213,8 @@ class RowKernel {
       }
       lines.finish();
     });
+    // Working the addresses out again is cheaper than holding them in registers.
+    const GlobalTile target = global(data_, group_->pin(task_));
     const auto finish = [&](const Butterfly& butterfly, Elements values) {
       const Bool is_copy =
           (butterfly.line != 0U) & (task_ / pass_->unmirrored_ * 2U % pass_->mirrored_ == 0U);
@@ -241,7 +242,7 @@ class RowKernel {
   }
 
   void make_factor(const RawArray& factor) const {
-    forward(global(data_));
+    forward(global(data_, task_));
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
       const PartnerLines lines{*group_, tile_, butterfly, false};
       for (std::uint32_t j = 0; j < layout().radix(last()); ++j) {

@@ -99,7 +99,9 @@ Index Tile::slot(const Butterfly& butterfly, std::uint32_t j) const {
 
 /// How values lie between this stage and the next: loose only if a product comes first.
 Tightness Tile::after_stage(std::size_t stage, Direction direction) const {
-  return direction == Direction::kInverse && layout().order().has_twiddles(stage)
+  const Direction multiplies_first =
+      transform_->twiddles.deferred(stage) ? Direction::kForward : Direction::kInverse;
+  return direction == multiplies_first && layout().order().has_twiddles(stage)
              ? Tightness::kLoose
              : Tightness::kReduced;
 }

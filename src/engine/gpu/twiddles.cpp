@@ -66,7 +66,7 @@ void Twiddles::add_twist(const TileLayout& layout, const Twist& twist, Tables& t
     return tables.add_factors(*ring_, rows * values * pitch, twist.order, of_entry, scale);
   };
   const std::uint32_t twist_centre = tabled_ ? 0 : centre;
-  twist_ = {add(radix, inner_, {},
+  twist_ = {add(radix, inner_, deferred(0) ? twist.scale : RootScale{},
                 [&](std::uint64_t frequency, std::uint32_t j, std::uint32_t low) {
                   return frequency * (j * stride + low + twist.order - twist_centre * stride);
                 }),
@@ -78,15 +78,23 @@ void Twiddles::add_twist(const TileLayout& layout, const Twist& twist, Tables& t
         });
     return;
   }
-  const std::uint32_t step = twist.order / layout.pass().length();
-  stages_[0] = {add(radix, stride / inner_, twist.scale,
-                    [&](std::uint64_t frequency, std::uint32_t j, std::uint32_t outer) {
-                      return (frequency + j * step + twist.order - centre * step) * outer * inner_;
-                    }),
-                stride / inner_, std::nullopt};
+  const auto power = [&, step = twist.order / layout.pass().length()](
+                         std::uint64_t frequency, std::uint32_t output, std::uint32_t position) {
+    return (frequency + output * step + twist.order - centre * step) * position;
+  };
+  const auto deferred_power = [&](std::uint64_t frequency, std::uint32_t j, std::uint32_t output) {
+    return power(frequency, output, j * inner_);
+  };
+  stages_[0] = deferred(0) ? Layer{add(radices_[1], radix, {}, deferred_power), radix, 0}
+                           : Layer{add(radix, stride, twist.scale, power), stride, std::nullopt};
 }
 
 Twiddling Twiddles::before(const RawArray& tables, const Site& site, Direction direction) const {
+  if (site.stage == 1 && site.twist_row && deferred(0)) {
+    const Index first =
+        *site.twist_row * (radices_[0] * radices_[1]) + site.number.value() / inner_;
+    return read_all(tables, stages_[0], first, direction);
+  }
   if (site.stage != 0 || !site.twist_row) {
     return [](Elements&) {};
   }
@@ -96,14 +104,14 @@ Twiddling Twiddles::before(const RawArray& tables, const Site& site, Direction d
 }
 
 Twiddling Twiddles::after(const RawArray& tables, const Site& site, Direction direction) const {
-  if (site.stage >= stages_.size()) {
+  if (site.stage >= stages_.size() || deferred(site.stage)) {
     return [](Elements&) {};
   }
   const Layer& layer = stages_[site.stage];
   const std::uint32_t radix = radices_[site.stage];
   const bool twists = site.stage == 0 && site.twist_row;
   if (tabled_) {
-    const Index first = twists ? *site.twist_row * (radix * layer.pitch) + site.low.value() / inner_
+    const Index first = twists ? *site.twist_row * (radix * layer.pitch) + site.low.value()
                         : site.stage == 1 && inner_ != 1 ? site.number
                                                          : site.low;
     return read_all(tables, layer, first, direction);

@@ -37,6 +37,9 @@ class Twiddles {
   Twiddles(const Ring& ring, const TileLayout& layout, bool tabled,
            const std::optional<Twist>& twist, Tables& tables);
 
+  /// Whether the products between this stage and the next are the next one's, before its transform.
+  [[nodiscard]] bool deferred(std::size_t stage) const { return stage == 0 && inner_ != 1; }
+
   /// For the side of a butterfly that faces the positions, and for the side of the frequencies.
   [[nodiscard]] Twiddling before(const kernel::RawArray& tables, const Site& site,
                                  Direction direction) const;
@@ -68,7 +71,8 @@ class Twiddles {
   /// Not tabled: what all values of a first-stage butterfly share of the twist.
   RootTable common_twist_;
   /// Tabled: the twist of the positions below this comes before the first stage, and their share
-  /// of that stage's twiddles after the second. So no table is nearly as large as the data.
+  /// of that stage's twiddles after the second, which does the rest of both before its transform.
+  /// So no table is nearly as large as the data.
   std::uint32_t inner_ = 1;
 };
 
