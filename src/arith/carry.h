@@ -5,7 +5,8 @@
 /// The carry step on a pair of words. No pair waits for another's carry before it sends its own,
 /// so all pairs can work at once; the price is that the high word ends slightly out of balance.
 ///
-/// A Number has +, and split(value, width), which gives a Split.
+/// A Number has +, and split(value, width), which gives a Split. No Split is const here, because
+/// g++ 12 then leaves copies of vectors on the stack.
 namespace lehmer::arith {
 
 /// value = digit + carry 2^width, with the digit in [-2^(width - 1), 2^(width - 1)].
@@ -31,8 +32,8 @@ struct CarriedPair {
 template <class Number, class Width>
 LEHMER_INLINE CarriedPair<Number> carry_out(const WordPair<Number>& coefficients,
                                             const WordPair<Width>& widths) {
-  const Split<Number> low = split(coefficients.low, widths.low);
-  const Split<Number> high = split(coefficients.high + low.carry, widths.high);
+  Split<Number> low = split(coefficients.low, widths.low);
+  Split<Number> high = split(coefficients.high + low.carry, widths.high);
   return {{low.digit, high.digit}, high.carry};
 }
 
@@ -41,7 +42,7 @@ LEHMER_INLINE CarriedPair<Number> carry_out(const WordPair<Number>& coefficients
 template <class Number, class Width>
 LEHMER_INLINE WordPair<Number> carry_in(const WordPair<Number>& words, const Number& carry,
                                         const Width& low_width) {
-  const Split<Number> low = split(words.low + carry, low_width);
+  Split<Number> low = split(words.low + carry, low_width);
   return {low.digit, words.high + low.carry};
 }
 

@@ -51,6 +51,7 @@ class EachInstructionSet : public testing::TestWithParam<const Kernels*> {
   static std::vector<Plan> plans(std::uint32_t length) {
     return ranked_plans(smallest_exponent(length), {length}, {{GetParam()}, 1, kCacheSize});
   }
+  static int widest_carry() { return GetParam()->carries[8][0] != nullptr ? 8 : 4; }
 };
 
 INSTANTIATE_TEST_SUITE_P(Cpu, EachInstructionSet, testing::ValuesIn(tested_kernels()),
@@ -83,7 +84,8 @@ TEST_P(EachInstructionSet, ExtremeInputIsExactOrCaught) {
 TEST_P(EachInstructionSet, EveryRadixMatchesGmpInEveryPlace) {
   for (int radix = 2; radix <= kMaxRadix; ++radix) {
     for (const Plan& plan : {Plan{GetParam(), {1, radix, radix}, {kMaxRadix}, 4, 2},
-                             Plan{GetParam(), {kCarryRadix, 2}, {radix, kMaxRadix}, 8, 1}}) {
+                             Plan{GetParam(), {4, radix, 2}, {radix, kMaxRadix}, 8, 1},
+                             Plan{GetParam(), {widest_carry(), 3, radix, 2}, {kMaxRadix}, 2, 1}}) {
       expect_matches_gmp(*make_engine(17 * plan.length() + 11, 2, plan));
     }
   }
@@ -131,14 +133,15 @@ TEST_P(EachInstructionSet, MultipliesByDifferencesInRandomShapes) {
   }
 }
 
-TEST_P(EachInstructionSet, LucasLehmerSubtractsFromEveryBit) {
-  // 2 generates all residues modulo the prime 9221, so the shift takes every value but 0.
-  constexpr Exponent kP = 9221;
-  const auto exact = make_exact_engine(kP, 1);
-  const auto engine = make_engine(kP, 1, {GetParam(), {kCarryRadix, 1}, {kMaxRadix}, 4, 1});
+TEST_P(EachInstructionSet, LucasLehmerSubtractsFromBitsEverywhere) {
+  const Plan plan{GetParam(), {widest_carry(), 3}, {kMaxRadix}, 4, 1};
+  // 2 generates all residues modulo these primes, so no shift comes twice.
+  const Exponent p = plan.length() == 768 ? 9221 : 36877;
+  const auto exact = make_exact_engine(p, 1);
+  const auto engine = make_engine(p, 1, plan);
   for (Engine* each : {exact.get(), engine.get()}) {
     each->set(Register{0}, 8);
-    each->lucas_lehmer(Register{0}, kP - 1, 1);
+    each->lucas_lehmer(Register{0}, 9220, 1);
   }
   EXPECT_TRUE(engine->get(Register{0}) == exact->get(Register{0}));
   EXPECT_TRUE(engine->check().good());
@@ -156,7 +159,7 @@ TEST_P(EachInstructionSet, ReportsRoundOffOnceAndTooShortLengths) {
 }
 
 TEST_P(EachInstructionSet, DamageAnywhereIsCaught) {
-  const Plan plan{GetParam(), {kCarryRadix, 3}, {2, kMaxRadix}, 4, 2};
+  const Plan plan{GetParam(), {4, 3}, {2, kMaxRadix}, 4, 2};
   ColumnPass pass{{16 * plan.length() + 1, plan.length()}, plan};
   Team team{plan.threads};
   std::vector<std::int32_t> words(plan.rows() * plan.tile_row_size());
@@ -196,7 +199,7 @@ TEST(Shares, AnIdleMemberTakesTheLaterHalf) {
 TEST(Threads, MoreOfThemThanCoresMatchGmp) {
   // Those that wait for a core fall behind, and lose their rows and tiles to the others.
   const int threads = std::min(usable_cpu_cores() + 3, 32);
-  const Plan plan{supported_kernels().front(), {kCarryRadix, 4, 4}, {4, 8, 8}, 2, threads};
+  const Plan plan{supported_kernels().front(), {4, 4, 4}, {4, 8, 8}, 2, threads};
   expect_matches_gmp(*make_engine(12 * plan.length() + 1, 2, plan));
 }
 

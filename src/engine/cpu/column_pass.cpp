@@ -11,8 +11,9 @@ namespace lehmer::cpu {
 namespace {
 
 /// Doubles of a tile that stay in the first-level cache.
-constexpr std::size_t kCachedSize = 2560;
-/// Coefficients are rounded correctly below 2^51.
+constexpr std::size_t kCachedSize = 4096;
+/// Coefficients are rounded correctly below 2^51. The sums of at most 256 squares that are held
+/// against this stay below 2^100 at the limit of any length.
 constexpr double kSquareLimit = 0x1p102;
 /// Packing wants two bits to spare.
 constexpr double kWordLimit = 0x1p29;
@@ -36,11 +37,12 @@ ColumnPass::ColumnPass(arith::WordLayout layout, const Plan& plan)
       tiles_{plan.tiles()},
       tile_row_size_{plan.tile_row_size()},
       pitch_{plan.pitch()},
-      stages_{make_stages(plan.column_radices, tile_row_size_)},
+      stages_{
+          make_stages(plan.column_radices, coprime_stages(plan.column_radices), tile_row_size_)},
       tables_{layout, plan},
       shares_{plan.threads} {
   for (const Step& step : walk(stages_, kCachedSize)) {
-    if (step.stage != stages_.size()) {
+    if (step.stage != stages_.size() && (step.stage == 0 || stages_[step.stage].radix != 1)) {
       (step.forward ? forward_steps_ : inverse_steps_).push_back(step);
     }
   }
@@ -108,7 +110,7 @@ void ColumnPass::write(const std::int32_t* words, std::size_t pitch, std::size_t
   double* const cells = data + tile * tile_row_size_;
   for (std::size_t row = 0; row < rows_; ++row) {
     tables_.visit_row(tile, row, [&](std::size_t offset, std::size_t word, const Weight& weight) {
-      cells[row * pitch_ + offset] = words[row * pitch + word] * weight.forward;
+      cells[tables_.place(row) * pitch_ + offset] = words[row * pitch + word] * weight.forward;
     });
   }
   Lookahead ahead;
@@ -129,7 +131,8 @@ void ColumnPass::read(const double* data, std::size_t tile, std::int32_t* words,
   Health health;
   for (std::size_t row = 0; row < rows_; ++row) {
     tables_.visit_row(tile, row, [&](std::size_t offset, std::size_t word, const Weight& weight) {
-      const double value = cells[row * tile_row_size_ + offset] * (weight.inverse * gain);
+      const double value =
+          cells[tables_.place(row) * tile_row_size_ + offset] * (weight.inverse * gain);
       const double rounded = value + arith::kRounder<double> - arith::kRounder<double>;
       const Health seen = health_of(std::abs(value - rounded), std::abs(value), kWordLimit);
       merge(seen, health);
@@ -159,19 +162,18 @@ void ColumnPass::run_steps(std::span<const Step> steps, double* cells, std::size
                       .pitch = static_cast<std::ptrdiff_t>(pitch),
                       .blocks = step.blocks,
                       .twiddles = &stage.twiddles[step.first_block]};
-    const StageKernels& kernels = kernels_.stages[stage.radix];
-    if (step.stage + 1 == stages_.size()) {
-      (step.forward ? kernels.last_forward : kernels.last_inverse)(sweep, ahead);
-    } else {
-      (step.forward ? kernels.forward : kernels.inverse)(sweep, ahead);
-    }
+    const StageKernels& kinds = kernels_.stages[stage.radix];
+    const SweepKernels& kernels = step.stage + 1 == stages_.size() ? kinds.last
+                                  : stage.plain                    ? kinds.plain
+                                                                   : kinds.twiddled;
+    (step.forward ? kernels.forward : kernels.inverse)(sweep, ahead);
   }
 }
 
 Lookahead ColumnPass::lookahead(const double* data, std::size_t tile) const {
-  const double* const first = data + tile * tile_row_size_;
-  return {first, first + tile_row_size_, static_cast<std::ptrdiff_t>(tile_row_size_),
-          static_cast<std::ptrdiff_t>(pitch_), rows_ - 1};
+  return look_ahead(data + tile * tile_row_size_, tile_row_size_,
+                    static_cast<std::ptrdiff_t>(pitch_), rows_, 2 * kernels_.lanes,
+                    2 * stages_.size() + 2);
 }
 
 /// The tile still lacks its first stage, so the word goes into each leg of one butterfly.
@@ -187,24 +189,25 @@ void ColumnPass::subtract(std::uint32_t bit, std::size_t tile, double* target) c
     if (place != word % tile_row_size_) {
       return;
     }
-    static_assert(kCarryRadix == 4, "The roots of the first stage are taken as quarter turns.");
     const double amount =
         std::ldexp(1 / weight.inverse, static_cast<int>(bit - layout_.position(word))) /
         static_cast<double>(radix);
-    double* const re = target + row % (rows_ / radix) * pitch_ + offset - word % 2 * lanes;
+    double* const re =
+        target + tables_.place(row) % (rows_ / radix) * pitch_ + offset - word % 2 * lanes;
     for (std::size_t leg = 0; leg < radix; ++leg) {
-      // A high word is i times a low one, which is three of the turns by -i.
-      const std::size_t turns = (leg * (row / (rows_ / radix)) + word % 2 * 3) % 4;
-      re[leg * (rows_ / radix) * pitch_ + turns % 2 * lanes] -=
-          turns == 0 || turns == 3 ? amount : -amount;
+      // A high word is i times a low one, which is three quarter turns.
+      const auto root = arith::Fp64::root(
+          4 * leg * (tables_.place(row) / (rows_ / radix)) + word % 2 * 3 * radix, 4 * radix);
+      double* const cell = re + leg * (rows_ / radix) * pitch_;
+      cell[0] -= amount * static_cast<double>(root.re);
+      cell[lanes] -= amount * static_cast<double>(root.im);
     }
   });
 }
 
-void ColumnPass::run_carry(Carry job, bool tripled, Workspace& workspace, Lookahead& ahead) const {
-  job.tripled = tripled;
-  const CarryReport report =
-      (stages_[0].radix == 1 ? kernels_.carry_alone : kernels_.carry)(job, ahead);
+void ColumnPass::run_carry(const Carry& job, bool tripled, Workspace& workspace,
+                           Lookahead& ahead) const {
+  const CarryReport report = kernels_.carries[stages_[0].radix][tripled ? 1 : 0](job, ahead);
   merge(health_of(report.round_off, report.square_bound, kSquareLimit), workspace.health);
 }
 

@@ -51,7 +51,7 @@ class ColumnPass {
                  Lookahead& ahead) const;
   [[nodiscard]] Lookahead lookahead(const double* data, std::size_t tile) const;
   void subtract(std::uint32_t bit, std::size_t tile, double* target) const;
-  void run_carry(Carry job, bool tripled, Workspace& workspace, Lookahead& ahead) const;
+  void run_carry(const Carry& job, bool tripled, Workspace& workspace, Lookahead& ahead) const;
 
   arith::WordLayout layout_;
   const Kernels& kernels_;

@@ -1,5 +1,6 @@
 // Compiled once for each instruction set. Nothing here may leave an inline function of another
 // namespace out of line: the linker could hand that copy to a processor that cannot run it.
+// Locals that hold vectors are not const: g++ 12 would leave copies of them on the stack.
 
 // Ordering the operations before registers are given out makes odd radices 15% faster.
 #ifndef __clang__
@@ -40,10 +41,24 @@ void combine(double* target, double a, const double* source, double b, std::size
   }
 }
 
+template <int kRadix, SweepKind kKind>
+constexpr SweepKernels kSweeps{run_sweep<Direction::kForward, kRadix, kKind>,
+                               run_sweep<Direction::kInverse, kRadix, kKind>};
+
+/// An even radix is plain only in the rare columns whose first radix is 1.
 template <int kRadix>
 constexpr StageKernels kStage{
-    run_sweep<Direction::kForward, kRadix, false>, run_sweep<Direction::kInverse, kRadix, false>,
-    run_sweep<Direction::kForward, kRadix, true>, run_sweep<Direction::kInverse, kRadix, true>};
+    kSweeps<kRadix, SweepKind::kTwiddled>, kSweeps<kRadix, SweepKind::kLast>,
+    kSweeps<kRadix, kRadix % 2 != 0 ? SweepKind::kPlain : SweepKind::kTwiddled>};
+
+template <int kRadix>
+constexpr std::array<CarryKernel, 2> carries() {
+  if constexpr (kRadix <= kRoomyRadix) {
+    return {carry<kRadix, false>, carry<kRadix, true>};
+  } else {
+    return {};
+  }
+}
 
 }  // namespace
 
@@ -51,6 +66,7 @@ extern const Kernels kKernels;
 constinit const Kernels kKernels{
     .name = LEHMER_CPU_NAME,
     .lanes = kLanes,
+    .product_radix = kProductRadix,
     .fused = kFused,
     .stages = {{{},
                 kStage<1>,
@@ -63,8 +79,7 @@ constinit const Kernels kKernels{
                 kStage<8>}},
     .products = {product<0>, product<1>, product<2>},
     .finish = finish,
-    .carry = carry<kCarryRadix>,
-    .carry_alone = carry<1>,
+    .carries = {{{}, carries<1>(), {}, {}, carries<4>(), {}, {}, {}, carries<8>()}},
     .twist = twist,
     .conjugate = conjugate_all,
     .combine = combine,

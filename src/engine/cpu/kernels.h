@@ -13,10 +13,6 @@
 namespace lehmer::cpu {
 
 inline constexpr int kMaxRadix = 8;
-/// The radix of the last stage of a row, which is fused with the pointwise product.
-inline constexpr int kProductRadix = 8;
-/// The radix of the first stage of a column, which is fused with the carry step, if it divides.
-inline constexpr int kCarryRadix = 4;
 inline constexpr std::size_t kMaxTileWidth = 16;
 inline constexpr std::size_t kCacheLine = 64;
 
@@ -27,13 +23,14 @@ struct alignas(kCacheLine) Twiddles {
 };
 
 /// Memory that will be needed next, as equal pieces at a constant distance. Each butterfly asks
-/// for a little of it, so that the memory bus is busy all the while.
+/// for a little of it, so that the memory bus is evenly busy. These sizes count bytes.
 struct Lookahead {
-  const double* next = nullptr;
-  const double* piece_end = nullptr;
+  const std::byte* next = nullptr;
+  const std::byte* piece_end = nullptr;
   std::ptrdiff_t piece_size = 0;
   std::ptrdiff_t pitch = 0;
   std::size_t later_pieces = 0;
+  std::size_t pace = 0;  ///< For each visit of a loop to a cell.
 };
 
 /// One stage, in place, on consecutive blocks of `radix` legs. A leg is a few pieces of rows.
@@ -75,11 +72,10 @@ struct Carry {
   std::size_t pitch;
   std::size_t rows;
   std::size_t width;  ///< Cells in a row of the tile.
-  bool tripled;       ///< The coefficients are multiplied by 3.
   bool only_send;     ///< Only finds the carries that leave the tile, which is not changed.
   const Weight* row_weights;
-  const Weight* column_weights;
-  const std::uint8_t* pattern_numbers;  ///< By butterfly, column and leg.
+  std::array<const double*, 2> column_weights;  ///< Forward and inverse, padded to a vector.
+  const std::uint16_t* pattern_offsets;         ///< In bytes, by butterfly, column and leg.
   const double* patterns;
   double* carries;  ///< For each row, the carry that enters, replaced by the one that leaves.
 };
@@ -92,25 +88,31 @@ struct CarryReport {
 
 using SweepKernel = void (*)(const Sweep&, Lookahead&);
 using ProductKernel = void (*)(const Product&, Lookahead&);
+using CarryKernel = CarryReport (*)(const Carry&, Lookahead&);
 
-struct StageKernels {
+struct SweepKernels {
   SweepKernel forward;
   SweepKernel inverse;
+};
+
+struct StageKernels {
+  SweepKernels twiddled;
   /// The last stage of a column keeps its last radix / 2 legs conjugated, for the row pass.
-  SweepKernel last_forward;
-  SweepKernel last_inverse;
+  SweepKernels last;
+  SweepKernels plain;  ///< For twiddles that are all 1.
 };
 
 struct Kernels {
   const char* name;
   int lanes;
-  bool fused;                                      ///< Whether a product and a sum round only once.
+  int product_radix;  ///< Of the last stage of a row, which is fused with the pointwise product.
+  bool fused;         ///< Whether a product and a sum round only once.
   std::array<StageKernels, kMaxRadix + 1> stages;  ///< By radix.
   /// By the pairs of factor rows that it reads. With none it squares.
   std::array<ProductKernel, 3> products;
   ProductKernel finish;  ///< Only the last stage, forwards.
-  CarryReport (*carry)(const Carry&, Lookahead&);
-  CarryReport (*carry_alone)(const Carry&, Lookahead&);  ///< With a first stage of radix 1.
+  /// By radix, then by whether the coefficients are tripled. Most radices are absent, but never 1.
+  std::array<std::array<CarryKernel, 2>, kMaxRadix + 1> carries;
   /// target[i] = source[i] (1 + excess), leg by leg.
   void (*twist)(const Twiddles* source, const Twiddles& excess, std::size_t count,
                 Twiddles* target);

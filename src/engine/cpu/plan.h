@@ -20,9 +20,9 @@ inline std::size_t product_of(const Radices& radices) {
 /// How a transform is run. Its words, in pairs, form a matrix of complex values, row after row.
 struct Plan {
   const Kernels* kernels;
-  /// At least two. The first is kCarryRadix or 1, and the last may be 1.
+  /// At least two. The first has a carry kernel, and the last may be 1.
   Radices column_radices;
-  /// Without the final kProductRadix. The last is a multiple of the lanes.
+  /// Without the final radix of the product. The last is a multiple of the lanes.
   Radices row_radices;
   /// The cells of each row that the column pass takes at once: a power of two, from 2 to
   /// kMaxTileWidth.
@@ -33,15 +33,17 @@ struct Plan {
   [[nodiscard]] std::size_t lanes() const { return kernels->lanes; }
   [[nodiscard]] std::size_t cell_size() const { return 2 * lanes(); }
   [[nodiscard]] std::size_t rows() const { return product_of(column_radices); }
-  [[nodiscard]] std::size_t columns() const { return product_of(row_radices) * kProductRadix; }
+  [[nodiscard]] std::size_t columns() const {
+    return product_of(row_radices) * kernels->product_radix;
+  }
   [[nodiscard]] std::uint32_t length() const {
     return static_cast<std::uint32_t>(2 * rows() * columns());
   }
   [[nodiscard]] std::size_t tile_row_size() const { return tile_width * cell_size(); }
   [[nodiscard]] std::size_t tiles() const { return 2 * columns() / tile_row_size(); }
   /// Doubles from one row to the next: an odd number of tile rows, so that a tile spreads over all
-  /// sets of the caches.
-  [[nodiscard]] std::size_t pitch() const { return (tiles() | 1U) * tile_row_size(); }
+  /// sets of the caches, and a cell, so that the legs of a butterfly fall into different sets.
+  [[nodiscard]] std::size_t pitch() const { return (tiles() | 1U) * tile_row_size() + cell_size(); }
   /// A factor has two more rows: the conjugates of those that are their own partners.
   [[nodiscard]] std::size_t register_size() const { return (rows() + 2) * pitch(); }
 };

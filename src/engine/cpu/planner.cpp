@@ -2,23 +2,31 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <functional>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "engine/cpu/plan.h"
+#include "engine/cpu/stages.h"
 #include "engine/length_limits.h"
 
 namespace lehmer::cpu {
 namespace {
 
-// Costs are about vector operations per cell, adjusted to timings with AVX2. Shapes of one length
-// lie within a few percent of one another, so a rough model is enough.
+// Costs are about cycles per cell with AVX2. They are fitted to 600 shapes on Zen 3 and Emerald
+// Rapids, where the first choice came within 5% of the best at each length.
 
 /// A stage forwards and backwards, by radix.
-constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 10, 14, 16, 16, 23, 22, 32, 23};
-/// The carry step, the product, and the stages that are fused with them.
-constexpr double kFixedCost = 90;
+constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 0, 7.4, 8, 9, 12, 11.5, 18, 12.8};
+/// Of that, for a stage without twiddles.
+constexpr double kPlainShare = 0.8;
+/// The carry step, or the product, with a stage of radix 4. A factor of 2 more costs kLevelCost.
+constexpr double kFixedCost = 12;
+constexpr double kLevelCost = 4.5;
+/// A stage whose blocks have more bytes than kFirstLevelSize runs from the second-level cache.
+constexpr double kUncachedStageCost = 2;
+constexpr std::size_t kFirstLevelSize = 28 << 10;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
 constexpr std::size_t kLeastWorkPerThread = 32768;
 /// Measured rises in round-off, as the bits per word that would cause the same: for rounding
@@ -26,7 +34,7 @@ constexpr std::size_t kLeastWorkPerThread = 32768;
 constexpr double kUnfusedBits = 0.08;
 constexpr double kOddStageBits = 0.03;
 
-double cost_of(const Radices& radices) {
+double cost_of(std::span<const int> radices) {
   double cost = 0;
   for (const int radix : radices) {
     cost += kStageCost[radix];
@@ -34,9 +42,19 @@ double cost_of(const Radices& radices) {
   return cost;
 }
 
+/// With the stage that the carry step includes.
+double column_stage_cost(const Radices& radices) {
+  const std::size_t plain = std::min(coprime_stages(radices), radices.size() - 1);
+  const double conjugations = radices.back() % 2 != 0 ? 1 : 0;
+  return kFixedCost + kLevelCost * std::max(0.0, std::log2(radices.front() / 4.0)) + conjugations +
+         kPlainShare * cost_of(std::span{radices}.subspan(1, plain - 1)) +
+         cost_of(std::span{radices}.subspan(plain));
+}
+
 /// Finds the cheapest stages for a length that has no prime factor above 7.
 class Factoriser {
  public:
+  /// The largest radix first, so that blocks soon fit the first-level cache.
   const Radices& operator()(std::size_t length) {
     if (const auto found = known_.find(length); found != known_.end()) {
       return found->second;
@@ -51,19 +69,54 @@ class Factoriser {
         }
       }
     }
-    // An even radix goes last, where it saves the row pass from conjugating some rows.
-    std::ranges::sort(best, {}, [](int radix) { return std::pair{radix % 2 == 0, radix}; });
+    std::ranges::sort(best, std::greater{});
     return known_[length] = std::move(best);
+  }
+
+  /// A radix of the carry step, any that can be plain after it, and the rest.
+  Radices for_columns(std::size_t length, const Kernels& kernels) {
+    Radices best;
+    for (int first = 1; first <= kMaxRadix; ++first) {
+      for (const int plain : {1, 3, 5, 7, 15, 21, 35, 105}) {
+        if (kernels.carries[first][0] == nullptr || length % (first * plain) != 0) {
+          continue;
+        }
+        Radices rest = (*this)(length / first / plain);
+        // An even radix goes last, where it saves the row pass from conjugating some rows.
+        std::ranges::sort(rest, {}, [](int radix) { return std::pair{radix % 2 == 0, -radix}; });
+        Radices radices = (*this)(plain);
+        radices.insert(radices.begin(), first);
+        radices.insert(radices.end(), rest.begin(), rest.end());
+        radices.resize(std::max<std::size_t>(radices.size(), 2), 1);
+        if (best.empty() || column_stage_cost(radices) < column_stage_cost(best)) {
+          best = std::move(radices);
+        }
+      }
+    }
+    return best;
   }
 
  private:
   std::map<std::size_t, Radices> known_;
 };
 
-/// What it costs that `bytes`, and as much again that is being fetched, crowd a cache.
+/// For stages that start with a block of `bytes`.
+double uncached_cost(std::span<const int> radices, std::size_t bytes) {
+  double cost = 0;
+  for (const int radix : radices) {
+    cost += bytes > kFirstLevelSize ? kUncachedStageCost : 0;
+    bytes /= radix;
+  }
+  return cost;
+}
+
+/// How much `bytes`, and as much again that is being fetched, crowd a cache.
 double crowding(std::size_t bytes, std::size_t cache_size) {
-  return std::max(0.0,
-                  std::log2(4.0 * static_cast<double>(bytes) / static_cast<double>(cache_size)));
+  // Processors with a smaller second level have a fast third one.
+  constexpr std::size_t kLeastSize = 1 << 20;
+  const double doublings = std::log2(8.0 * static_cast<double>(bytes) /
+                                     static_cast<double>(std::max(cache_size, kLeastSize)));
+  return doublings > 0 ? doublings * doublings : 0;
 }
 
 /// The longest share of `count` items, against an even share.
@@ -74,26 +127,32 @@ double imbalance(std::size_t count, int threads) {
 double column_cost(const Plan& plan, std::size_t cache_size) {
   const std::size_t piece = plan.tile_row_size() * sizeof(double);
   const bool in_cache = plan.register_size() * sizeof(double) <= cache_size;
-  const double stages = cost_of(plan.column_radices) - kStageCost[kCarryRadix];
-  const double unfused_carry = plan.column_radices.front() == 1 ? 10 : 0;
-  const double conjugations = plan.column_radices.back() % 2 != 0 ? 2 : 0;
-  const double short_loops = 12.0 / static_cast<double>(plan.tile_width);
-  const double short_reads = in_cache ? 0 : 2000.0 / static_cast<double>(piece);
+  const std::size_t tile = plan.rows() * piece;
+  const double stages =
+      column_stage_cost(plan.column_radices) +
+      uncached_cost(std::span{plan.column_radices}.subspan(1), tile / plan.column_radices.front());
+  const double short_loops = 7.0 / static_cast<double>(plan.tile_width);
+  const double many_rows = std::max(0.0, std::log2(static_cast<double>(plan.rows()) / 256));
+  const double scattered_reads = in_cache ? 0 : 1000.0 / static_cast<double>(piece) + 2 * many_rows;
   const double repeated_carries =
-      60.0 * plan.threads / static_cast<double>(plan.tiles() * plan.tile_width);
-  return (kFixedCost / 2 + stages + unfused_carry + conjugations + short_loops + short_reads +
-          repeated_carries + 10 * crowding(plan.rows() * piece, cache_size)) *
+      20.0 * plan.threads / static_cast<double>(plan.tiles() * plan.tile_width);
+  return (stages + short_loops + scattered_reads + repeated_carries +
+          3 * crowding(tile, cache_size)) *
          imbalance(plan.tiles(), plan.threads);
 }
 
 double row_cost(const Plan& plan, std::size_t cache_size) {
   // The one or two rows that are their own partners cost as much as a pair.
   const std::size_t pairs = plan.rows() / 2 + 1;
+  const std::size_t pair_size = 4 * plan.columns() * sizeof(double);
   const double work = 2 * static_cast<double>(pairs) / static_cast<double>(plan.rows());
-  const double set_up = 400.0 / static_cast<double>(plan.tiles() * plan.tile_width);
-  return (kFixedCost / 2 + cost_of(plan.row_radices) + set_up +
-          5 * crowding(4 * plan.columns() * sizeof(double), cache_size)) *
-         work * imbalance(pairs, plan.threads);
+  const double stages = kFixedCost + kLevelCost * std::log2(plan.kernels->product_radix / 4.0) +
+                        cost_of(plan.row_radices) + uncached_cost(plan.row_radices, pair_size);
+  const double twiddles = 16.0 / plan.row_radices.back();
+  const double set_up = 80.0 / static_cast<double>(plan.tiles() * plan.tile_width);
+  const double copies = 80.0 / static_cast<double>(plan.rows());
+  return (stages + twiddles + set_up + copies + crowding(pair_size, cache_size)) * work *
+         imbalance(pairs, plan.threads);
 }
 
 double cost_of(const Plan& plan, std::size_t cache_size) {
@@ -116,17 +175,12 @@ bool accurate_enough(const Plan& plan, std::uint32_t p) {
 /// The shapes of one length on one instruction set.
 void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factoriser& factorise,
                std::vector<Plan>& plans) {
-  const std::size_t blocks = length / 2 / kProductRadix;
+  const std::size_t blocks = length / 2 / kernels.product_radix;
   const std::size_t useful_threads = std::max<std::size_t>(1, length / 2 / kLeastWorkPerThread);
   const auto add_shape = [&](std::size_t rows, int last_radix) {
-    Plan plan{&kernels, {}, factorise(blocks / rows / last_radix), 0, 0};
+    Plan plan{&kernels, factorise.for_columns(rows, kernels), factorise(blocks / rows / last_radix),
+              0, 0};
     plan.row_radices.push_back(last_radix);
-    const int first_radix = rows % kCarryRadix == 0 ? kCarryRadix : 1;
-    plan.column_radices = factorise(rows / first_radix);
-    plan.column_radices.insert(plan.column_radices.begin(), first_radix);
-    if (plan.column_radices.size() == 1) {
-      plan.column_radices.push_back(1);
-    }
     for (std::size_t width = 2; width <= kMaxTileWidth; width *= 2) {
       if (plan.columns() % (width * plan.lanes()) != 0) {
         continue;
@@ -163,7 +217,7 @@ std::string joined(const Radices& radices) {
 std::string to_string(const Plan& plan) {
   return fmt::format("{}, columns {} by {}, rows {}x{}, {} thread{}", plan.kernels->name,
                      joined(plan.column_radices), plan.tile_width * plan.lanes(),
-                     joined(plan.row_radices), kProductRadix, plan.threads,
+                     joined(plan.row_radices), plan.kernels->product_radix, plan.threads,
                      plan.threads == 1 ? "" : "s");
 }
 

@@ -5,13 +5,15 @@
 
 namespace lehmer::cpu::LEHMER_CPU_TARGET {
 
-inline constexpr std::size_t kLine = kCacheLine / sizeof(double);
-
-/// Keeps the hot part of a Lookahead in registers.
+/// Keeps the hot part of a Lookahead in registers, for a loop that visits kCells in each round.
+template <std::size_t kCells>
 class Prefetcher {
  public:
   LEHMER_INLINE explicit Prefetcher(Lookahead& state)
-      : state_{state}, next_{state.next}, piece_end_{state.piece_end} {}
+      : state_{state},
+        next_{state.next},
+        piece_end_{state.piece_end},
+        advance_{kCells * state.pace < kBytes ? kCells * state.pace : kBytes} {}
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
   LEHMER_INLINE ~Prefetcher() {
@@ -19,9 +21,8 @@ class Prefetcher {
     state_.piece_end = piece_end_;
   }
 
-  /// Asks for two cells.
   LEHMER_INLINE void step() {
-    if (next_ == piece_end_) {
+    if (next_ >= piece_end_) {
       if (state_.later_pieces == 0) {
         return;
       }
@@ -30,22 +31,22 @@ class Prefetcher {
       next_ = piece_end_ - state_.piece_size;
     }
     constexpr int kSecondLevel = 2;
-    arith::unrolled<2 * kCellSize / kLine>([&](auto line) LEHMER_INLINE_LAMBDA {
-      __builtin_prefetch(next_ + line * kLine, 0, kSecondLevel);
+    arith::unrolled<kLines>([&](auto line) LEHMER_INLINE_LAMBDA {
+      __builtin_prefetch(next_ + line * kCacheLine, 0, kSecondLevel);
     });
-    next_ += 2 * kCellSize;
+    next_ += advance_;
   }
 
  private:
-  Lookahead& state_;
-  const double* next_;
-  const double* piece_end_;
-};
+  /// Enough for a pass that visits each cell eight times, as those of long transforms do.
+  static constexpr std::size_t kLines =
+      (kCells * kCellSize * sizeof(double) - 1) / (8 * kCacheLine) + 1;
+  static constexpr std::size_t kBytes = kLines * kCacheLine;
 
-LEHMER_INLINE void prefetch_cell(const double* cell) {
-  for (std::size_t line = 0; line < kCellSize; line += kLine) {
-    __builtin_prefetch(cell + line);
-  }
-}
+  Lookahead& state_;
+  const std::byte* next_;
+  const std::byte* piece_end_;
+  std::size_t advance_;
+};
 
 }  // namespace lehmer::cpu::LEHMER_CPU_TARGET

@@ -13,13 +13,15 @@ constexpr std::size_t kCachedSize = 1024;
 RowPass::RowPass(const Plan& plan)
     : kernels_{*plan.kernels},
       row_size_{2 * plan.columns()},
-      stages_{make_stages(plan.row_radices, 2 * kProductRadix)},
+      stages_{make_stages(plan.row_radices, 0, 2 * kernels_.product_radix)},
       steps_{walk(stages_, kCachedSize)},
-      lane_twiddles_{(plan.rows() / 2 + 1) * kProductRadix * plan.cell_size()},
+      lane_twiddles_{(plan.rows() / 2 + 1) * kernels_.product_radix * plan.cell_size()},
       shares_{plan.threads} {
   const std::size_t rows = plan.rows();
+  const std::size_t radix = kernels_.product_radix;
   const std::size_t lanes = plan.lanes();
-  const std::vector<std::size_t> row_frequencies = block_frequencies(plan.column_radices);
+  const std::vector<std::size_t> row_frequencies =
+      block_frequencies(plan.column_radices, coprime_stages(plan.column_radices));
   std::vector<std::size_t> row_of(rows);
   for (std::size_t row = 0; row < rows; ++row) {
     row_of[row_frequencies[row]] = row;
@@ -29,7 +31,7 @@ RowPass::RowPass(const Plan& plan)
     return row % last_radix >= last_radix - last_radix / 2;
   };
 
-  const std::vector<std::size_t> frequencies = block_frequencies(plan.row_radices);
+  const std::vector<std::size_t> frequencies = block_frequencies(plan.row_radices, 0);
   for (std::size_t block = 0; block < frequencies.size(); block += lanes) {
     group_twiddles_.push_back(powers_of_root(frequencies[block], plan.columns()));
   }
@@ -45,8 +47,8 @@ RowPass::RowPass(const Plan& plan)
     }
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const Twiddles roots = powers_of_root(k + rows * frequencies[lane], rows * plan.columns());
-      for (std::size_t leg = 0; leg < kProductRadix; ++leg) {
-        double* const cell = lane_twiddles_.data() + (k * kProductRadix + leg) * plan.cell_size();
+      for (std::size_t leg = 0; leg < radix; ++leg) {
+        double* const cell = lane_twiddles_.data() + (k * radix + leg) * plan.cell_size();
         cell[lane] = roots.re[leg];
         cell[lanes + lane] = roots.im[leg];
       }
@@ -94,7 +96,8 @@ void RowPass::make_factor(double* target, const double* source, const Team& team
 Lookahead RowPass::lookahead(const double* data, std::size_t k) const {
   const double* const first = data + pairs_[k].offsets[0];
   const double* const second = data + pairs_[k].offsets[1];
-  return {first, first + row_size_, static_cast<std::ptrdiff_t>(row_size_), second - first, 1};
+  return look_ahead(first, row_size_, second - first, 2, 2 * kernels_.lanes,
+                    2 * stages_.size() + 3);
 }
 
 void RowPass::multiply_pair(std::size_t k, double* target, const Multiplier& multiplier,
@@ -138,11 +141,11 @@ void RowPass::transform(std::size_t k, const Product& product, ProductKernel ker
       part.first_group = step.first_block / lanes;
       part.end_group = part.first_group + step.blocks / lanes;
       part.group_twiddles = group_twiddles_.data();
-      part.lane_twiddles = lane_twiddles_.data() + k * kProductRadix * 2 * lanes;
+      part.lane_twiddles = lane_twiddles_.data() + k * kernels_.product_radix * 2 * lanes;
       kernel(part, ahead);
     } else if (step.forward || kernel != kernels_.finish) {
       const Stage& stage = stages_[step.stage];
-      const StageKernels& kernels = kernels_.stages[stage.radix];
+      const SweepKernels& kernels = kernels_.stages[stage.radix].twiddled;
       const Sweep sweep{.data = product.rows[0] + step.first_block * stage.radix * stage.leg_size,
                         .leg_stride = stage.leg_size,
                         .piece_size = stage.leg_size,

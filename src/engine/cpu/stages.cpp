@@ -1,5 +1,8 @@
 #include "engine/cpu/stages.h"
 
+#include <numeric>
+#include <span>
+
 #include "arith/float_field.h"
 
 namespace lehmer::cpu {
@@ -25,6 +28,17 @@ void visit(const std::vector<Stage>& stages, std::size_t cached_size, Step step,
 
 }  // namespace
 
+Lookahead look_ahead(const double* first, std::size_t piece_size, std::ptrdiff_t pitch,
+                     std::size_t pieces, std::size_t cell_size, std::size_t visits) {
+  constexpr std::ptrdiff_t kBytes = sizeof(double);
+  return {.next = reinterpret_cast<const std::byte*>(first),
+          .piece_end = reinterpret_cast<const std::byte*>(first + piece_size),
+          .piece_size = static_cast<std::ptrdiff_t>(piece_size) * kBytes,
+          .pitch = pitch * kBytes,
+          .later_pieces = pieces - 1,
+          .pace = (cell_size * kBytes + visits - 1) / visits};
+}
+
 Twiddles powers_of_root(std::size_t k, std::size_t n, int offset) {
   Twiddles twiddles{};
   for (std::size_t leg = 0; leg < kMaxRadix; ++leg) {
@@ -35,13 +49,38 @@ Twiddles powers_of_root(std::size_t k, std::size_t n, int offset) {
   return twiddles;
 }
 
-std::vector<std::size_t> block_frequencies(const Radices& radices) {
+std::size_t coprime_stages(const Radices& radices) {
+  std::size_t count = 0;
+  for (int earlier = 1; count < radices.size() && std::gcd(earlier, radices[count]) == 1; ++count) {
+    earlier *= radices[count];
+  }
+  return count;
+}
+
+std::vector<std::size_t> input_places(const Radices& radices) {
+  const std::size_t length = product_of(radices);
+  std::vector<std::size_t> places(length);
+  for (std::size_t place = 0; place < length; ++place) {
+    std::size_t input = 0;
+    std::size_t leg_size = length;
+    for (const int radix : std::span{radices}.first(coprime_stages(radices))) {
+      leg_size /= radix;
+      input += place / leg_size % radix * (length / radix);
+    }
+    places[(input + place % leg_size) % length] = place;
+  }
+  return places;
+}
+
+std::vector<std::size_t> block_frequencies(const Radices& radices, std::size_t plain) {
   std::vector<std::size_t> frequencies{0};
-  for (const int radix : radices) {
-    std::vector<std::size_t> children;
-    for (const std::size_t frequency : frequencies) {
-      for (int leg = 0; leg < radix; ++leg) {
-        children.push_back(frequency + leg * frequencies.size());
+  for (std::size_t stage = 0; stage < radices.size(); ++stage) {
+    const std::size_t radix = radices[stage];
+    std::vector<std::size_t> children(frequencies.size() * radix);
+    for (std::size_t block = 0; block < frequencies.size(); ++block) {
+      for (std::size_t leg = 0; leg < radix; ++leg) {
+        const std::size_t frequency = frequencies[block] + leg * frequencies.size();
+        children[block * radix + (stage < plain ? frequency % radix : leg)] = frequency;
       }
     }
     frequencies = std::move(children);
@@ -49,14 +88,14 @@ std::vector<std::size_t> block_frequencies(const Radices& radices) {
   return frequencies;
 }
 
-std::vector<Stage> make_stages(const Radices& radices, std::size_t last_size) {
+std::vector<Stage> make_stages(const Radices& radices, std::size_t plain, std::size_t last_size) {
   std::vector<Stage> stages;
   Radices earlier;
   for (const int radix : radices) {
     const std::size_t children = product_of(earlier) * radix;
-    Stage stage{radix, product_of(radices) / children * last_size, {}};
-    for (const std::size_t frequency : block_frequencies(earlier)) {
-      stage.twiddles.push_back(powers_of_root(frequency, children));
+    Stage stage{radix, stages.size() < plain, product_of(radices) / children * last_size, {}};
+    for (const std::size_t frequency : block_frequencies(earlier, plain)) {
+      stage.twiddles.push_back(powers_of_root(stage.plain ? 0 : frequency, children));
     }
     stages.push_back(std::move(stage));
     earlier.push_back(radix);

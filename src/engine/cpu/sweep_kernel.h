@@ -1,7 +1,7 @@
 #pragma once
 
-#include "arith/dft.h"
 #include "arith/float_field.h"
+#include "arith/paired_dft.h"
 #include "engine/cpu/prefetcher.h"
 
 namespace lehmer::cpu::LEHMER_CPU_TARGET {
@@ -13,8 +13,8 @@ using arith::unrolled;
 template <int kCount>
 using Cells = arith::Values<Vector, kCount>;
 
-/// Up to this radix, the twiddles of a block fit in registers beside a butterfly.
-inline constexpr int kHeldRadix = kRegisters == 16 ? 4 : 6;
+/// Up to this radix, a butterfly leaves half of the registers free.
+inline constexpr int kRoomyRadix = kRegisters / 4;
 
 LEHMER_INLINE Cell broadcast(const Twiddles& twiddles, int leg) {
   return {Vector{twiddles.re[leg]}, Vector{twiddles.im[leg]}};
@@ -31,26 +31,38 @@ LEHMER_INLINE Cells<kRadix> dft(const std::array<Cell, kRadix>& x) {
 
 /// Splits a polynomial modulo z^(radix n) - w^radix into its remainders modulo the factors
 /// z^n - w root(leg, radix), or joins them. `twiddle(leg)` is w^leg.
-template <Direction kDirection, int kRadix, class Read, class Twiddle, class Write>
+template <Direction kDirection, int kRadix, bool kTwiddled = true, class Read, class Twiddle,
+          class Write>
 LEHMER_INLINE void butterfly(const Read& read, const Twiddle& twiddle, const Write& write) {
   constexpr bool kForward = kDirection == Direction::kForward;
+  auto input = [&](int leg) LEHMER_INLINE_LAMBDA {
+    return kTwiddled && kForward && leg > 0 ? read(leg) * twiddle(leg) : read(leg);
+  };
   Cells<kRadix> x;
+  if constexpr (kFused && kTwiddled && kForward && kRadix % 2 == 0 && kRadix <= kRoomyRadix) {
+    x = arith::paired_dft<Fp64, kRadix>([&](int leg) LEHMER_INLINE_LAMBDA {
+      return arith::twiddled_butterfly(input(leg), read(leg + kRadix / 2),
+                                       twiddle(leg + kRadix / 2));
+    });
+  } else {
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = input(leg); });
+    x = dft<kDirection>(x);
+  }
   unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
-    x[leg] = kForward && leg > 0 ? read(leg) * twiddle(leg) : read(leg);
-  });
-  x = dft<kDirection>(x);
-  unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
-    write(leg, !kForward && leg > 0 ? times_conjugate(x[leg], twiddle(leg)) : x[leg]);
+    write(leg, kTwiddled && !kForward && leg > 0 ? times_conjugate(x[leg], twiddle(leg)) : x[leg]);
   });
 }
 
-template <Direction kDirection, int kRadix, bool kLastOfColumn>
+enum class SweepKind { kTwiddled, kLast, kPlain };
+
+template <Direction kDirection, int kRadix, SweepKind kKind>
 static void run_sweep(const Sweep& shared_sweep, Lookahead& ahead) {
+  constexpr bool kLastOfColumn = kKind == SweepKind::kLast;
   const Sweep sweep = shared_sweep;
-  const auto conjugated = [](int leg, Direction side) LEHMER_INLINE_LAMBDA {
+  auto conjugated = [](int leg, Direction side) LEHMER_INLINE_LAMBDA {
     return kLastOfColumn && kDirection == side && leg >= kRadix - kRadix / 2;
   };
-  Prefetcher prefetcher{ahead};
+  Prefetcher<kRadix> prefetcher{ahead};
   const std::size_t block_stride = kRadix * sweep.leg_stride;
   double* block = sweep.data;
   for (const Twiddles* twiddles = sweep.twiddles; twiddles != sweep.twiddles + sweep.blocks;
@@ -61,16 +73,16 @@ static void run_sweep(const Sweep& shared_sweep, Lookahead& ahead) {
     double* piece_end = block + sweep.piece_size;
     for (std::size_t left = sweep.pieces * (sweep.piece_size / kCellSize); left != 0; --left) {
       prefetcher.step();
-      butterfly<kDirection, kRadix>(
+      butterfly<kDirection, kRadix, kKind != SweepKind::kPlain>(
           [&](int leg) LEHMER_INLINE_LAMBDA {
-            if constexpr (kLastOfColumn && kDirection == Direction::kInverse) {
-              prefetch_cell(cell + leg * sweep.leg_stride + block_stride);
+            Cell value = load_cell(cell + leg * sweep.leg_stride);
+            if constexpr (kRegisters == 32 || kDirection == Direction::kInverse) {
+              value = in_register(value);
             }
-            const Cell value = load_cell(cell + leg * sweep.leg_stride);
             return conjugated(leg, Direction::kInverse) ? conjugate(value) : value;
           },
           [&](int leg) LEHMER_INLINE_LAMBDA {
-            return kRadix <= kHeldRadix ? held[leg] : broadcast(*twiddles, leg);
+            return kRadix <= kRoomyRadix ? held[leg] : broadcast(*twiddles, leg);
           },
           [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA {
             store(conjugated(leg, Direction::kForward) ? conjugate(value) : value,

@@ -53,6 +53,16 @@ LEHMER_INLINE Vector max(Vector a, Vector b) { return Vector{a.raw > b.raw ? a.r
 LEHMER_INLINE Vector abs(Vector a) { return max(a, -a); }
 #endif
 
+/// max(largest, |a|, |b|).
+LEHMER_INLINE Vector largest_size(Vector largest, Vector a, Vector b) {
+#if defined(__AVX512DQ__) && LEHMER_CPU_LANES == 8
+  constexpr int kLargerSize = 0b1011;
+  return max(largest, Vector{_mm512_range_pd(a.raw, b.raw, kLargerSize)});
+#else
+  return max(largest, max(abs(a), abs(b)));
+#endif
+}
+
 LEHMER_INLINE double largest_lane(Vector a) {
   double largest = a.raw[0];
   for (int lane = 1; lane < kLanes; ++lane) {
@@ -79,9 +89,9 @@ LEHMER_INLINE void store(Vector value, double* target) {
   *reinterpret_cast<Vector::Raw*>(target) = value.raw;
 }
 LEHMER_INLINE Vector load_unaligned(const double* source) {
-  Vector value;
-  __builtin_memcpy(&value.raw, source, sizeof value.raw);
-  return value;
+  // With memcpy, g++ passes some of these through the stack.
+  using Unaligned [[gnu::aligned(sizeof(double))]] = Vector::Raw;
+  return Vector{*reinterpret_cast<const Unaligned*>(source)};
 }
 
 /// Keeps g++ from loading or broadcasting a value again for each of its uses.
@@ -121,8 +131,8 @@ LEHMER_INLINE void transpose(std::array<Cell, kCount>& cells) {
   if constexpr (kBit < kLanes) {
     arith::unrolled<kCount>([&](auto i) LEHMER_INLINE_LAMBDA {
       if constexpr ((i & kBit) == 0) {
-        const Cell a = cells[i];
-        const Cell b = cells[i + kBit];
+        Cell a = cells[i];
+        Cell b = cells[i + kBit];
         constexpr auto kLower = exchanged_lane<kBit, false>;
         constexpr auto kUpper = exchanged_lane<kBit, true>;
         cells[i] = {shuffle<kLower>(a.re, b.re), shuffle<kLower>(a.im, b.im)};

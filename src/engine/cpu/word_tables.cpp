@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "arith/float_field.h"
+#include "engine/cpu/stages.h"
 
 namespace lehmer::cpu {
 namespace {
@@ -51,8 +52,9 @@ WordTables::WordTables(WordLayout layout, const Plan& plan)
     : lanes_{plan.lanes()},
       width_{plan.tile_width},
       radix_{static_cast<std::uint32_t>(plan.column_radices.front())},
+      places_{input_places(plan.column_radices)},
       row_weights_(plan.rows()),
-      numbers_(layout.length / plan.cell_size()),
+      offsets_(layout.length / plan.cell_size()),
       patterns_{(4 * lanes_ + 2) * kPatternParts * plan.cell_size()} {
   const std::vector<std::uint32_t> starts = pattern_starts(layout, lanes_);
   for (std::size_t i = 0; i < starts.size(); ++i) {
@@ -62,36 +64,41 @@ WordTables::WordTables(WordLayout layout, const Plan& plan)
   const std::size_t row_words = 2 * plan.columns();
   std::vector<std::uint32_t> row_phases;
   for (std::size_t row = 0; row < rows; ++row) {
-    slots_.push_back(
-        static_cast<std::uint32_t>(row % (rows / radix_) * radix_ + row / (rows / radix_)));
+    slots_.push_back(static_cast<std::uint32_t>(places_[row] % (rows / radix_) * radix_ +
+                                                places_[row] / (rows / radix_)));
     row_weights_[slots_[row]] = weight_of(row * row_words, layout);
     row_phases.push_back(layout.phase(row * row_words));
   }
   for (std::size_t column = 0; column < row_words / (2 * lanes_); ++column) {
-    column_weights_.push_back(weight_of(column * 2 * lanes_, layout, layout.length / 2.0L));
+    const Weight weight = weight_of(column * 2 * lanes_, layout, layout.length / 2.0L);
+    column_weights_[0].push_back(weight.forward);
+    column_weights_[1].push_back(weight.inverse);
     const std::uint32_t column_phase = layout.phase(column * 2 * lanes_);
     for (std::size_t row = 0; row < rows; ++row) {
       const auto started = std::ranges::count_if(
           starts, [&](std::uint32_t start) { return start <= row_phases[row] + column_phase; });
-      numbers_[number_index(column / width_, row, column % width_)] =
-          static_cast<std::uint8_t>(started - 1);
+      offsets_[offset_index(column / width_, row, column % width_)] = static_cast<std::uint16_t>(
+          (started - 1) * kPatternParts * plan.cell_size() * sizeof(double));
     }
+  }
+  for (std::vector<double>& weights : column_weights_) {
+    weights.resize(weights.size() + lanes_);
   }
 }
 
 Carry WordTables::carry_job(std::size_t tile, double* data, std::size_t pitch,
                             double* carries) const {
-  return {.tile = data,
-          .pitch = pitch,
-          .rows = slots_.size(),
-          .width = width_,
-          .tripled = false,
-          .only_send = false,
-          .row_weights = row_weights_.data(),
-          .column_weights = &column_weights_[tile * width_],
-          .pattern_numbers = &numbers_[number_index(tile, 0, 0)],
-          .patterns = patterns_.data(),
-          .carries = carries};
+  return {
+      .tile = data,
+      .pitch = pitch,
+      .rows = slots_.size(),
+      .width = width_,
+      .only_send = false,
+      .row_weights = row_weights_.data(),
+      .column_weights = {&column_weights_[0][tile * width_], &column_weights_[1][tile * width_]},
+      .pattern_offsets = &offsets_[offset_index(tile, 0, 0)],
+      .patterns = patterns_.data(),
+      .carries = carries};
 }
 
 }  // namespace lehmer::cpu

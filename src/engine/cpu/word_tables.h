@@ -10,7 +10,7 @@
 
 namespace lehmer::cpu {
 
-/// The weights and widths of all words, in one byte for each cell.
+/// The weights and widths of all words, in two bytes for each cell.
 ///
 /// A weight is the product of one for the row, one for the column of cells, and one for the place
 /// in the cell, halved each time that the sum of their phases wraps. The words of a cell have fixed
@@ -19,6 +19,8 @@ class WordTables {
  public:
   WordTables(arith::WordLayout layout, const Plan& plan);
 
+  /// Where a row of words lies in a register, before the column transform.
+  [[nodiscard]] std::size_t place(std::size_t row) const { return places_[row]; }
   /// The place of a row in the tables of a Carry.
   [[nodiscard]] std::size_t slot(std::size_t row) const { return slots_[row]; }
 
@@ -32,9 +34,10 @@ class WordTables {
   void visit_row(std::size_t tile, std::size_t row, const Visit& visit) const {
     const Weight& by_row = row_weights_[slots_[row]];
     for (std::size_t cell = 0; cell < width_; ++cell) {
-      const Weight& by_column = column_weights_[tile * width_ + cell];
+      const Weight by_column{column_weights_[0][tile * width_ + cell],
+                             column_weights_[1][tile * width_ + cell]};
       const double* const pattern =
-          patterns_.data() + numbers_[number_index(tile, row, cell)] * kPatternParts * 2 * lanes_;
+          patterns_.data() + offsets_[offset_index(tile, row, cell)] / sizeof(double);
       for (std::size_t half = 0; half < 2; ++half) {
         for (std::size_t lane = 0; lane < lanes_; ++lane) {
           const std::size_t offset = half * lanes_ + lane;
@@ -49,7 +52,7 @@ class WordTables {
   }
 
  private:
-  [[nodiscard]] std::size_t number_index(std::size_t tile, std::size_t row,
+  [[nodiscard]] std::size_t offset_index(std::size_t tile, std::size_t row,
                                          std::size_t cell) const {
     const std::size_t leg = slots_[row] % radix_;
     return (tile * slots_.size() + slots_[row] - leg) * width_ + cell * radix_ + leg;
@@ -58,10 +61,11 @@ class WordTables {
   std::size_t lanes_;
   std::size_t width_;
   std::uint32_t radix_;
+  std::vector<std::size_t> places_;
   std::vector<std::uint32_t> slots_;
   std::vector<Weight> row_weights_;
-  std::vector<Weight> column_weights_;
-  std::vector<std::uint8_t> numbers_;
+  std::array<std::vector<double>, 2> column_weights_;
+  std::vector<std::uint16_t> offsets_;
   Buffer patterns_;
 };
 
