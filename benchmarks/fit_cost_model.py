@@ -4,8 +4,9 @@
     fit_cost_model.py PLAN_SPEED MEASUREMENTS...
 
 Each line of a measurements file is a line given to plan_speed, " | ", and its answer. The output is
-the factor by which to multiply each weight, for the column, the middle and the row pass.
+the factor by which to multiply each weight, in the order of the table.
 """
+import itertools
 import subprocess
 import sys
 
@@ -15,7 +16,7 @@ from scipy.optimize import nnls
 # Marking the start and the end of one kernel adds this much to its time.
 MARKING_MICROSECONDS = 3.0
 # Holds a factor near 1 where the measurements say little about it.
-INERTIA = 0.05
+INERTIA = 0.1
 
 
 def pass_times(plan, answer):
@@ -32,9 +33,10 @@ terms = subprocess.run([sys.argv[1], "-terms"], input="\n".join(plan for plan, _
                        capture_output=True, text=True, check=True).stdout
 terms = numpy.loadtxt(terms.splitlines()).reshape(len(lines), 3, -1)
 times = numpy.array([pass_times(*line) for line in lines])
-for index, name in enumerate(("columns", "middle", "rows")):
-    fits = terms[:, index, 0] > 0
-    relative = terms[fits, index] / times[fits, index, None]
+tabled = numpy.array([" tabled" in plan for plan, _ in lines])
+for dear, (name, passes) in itertools.product((False, True), (("columns", [0, 1]), ("rows", [2]))):
+    fits = (terms[:, passes, 0] > 0) & (tabled == dear)[:, None]
+    relative = terms[:, passes][fits] / times[:, passes][fits][:, None]
     prior = INERTIA * numpy.eye(relative.shape[1])
     # Errors matter most among the plans that are good, so slow outliers count for less.
     trust = numpy.ones(len(relative))

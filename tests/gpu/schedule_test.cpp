@@ -43,7 +43,10 @@ INSTANTIATE_TEST_SUITE_P(
         Shape{"fp64 columns=2x3x4,w2,t8,coprime rows=9x4x3,t8,p2,coprime fused", 19},
         Shape{"fp64 columns=16x2,w2,t4,p1 rows=10x12x2,t32 fused interleaved=1", 19},
         Shape{"m61 columns=3x4x5,w2,t8,compact,coprime rows=4x3x2x7,t16,coprime tabled", 24.9},
-        Shape{"m61 columns=7x2,w2,t4 rows=2x4,t6 tabled", 27.1},
+        Shape{"fp64+m31 columns=2x3x2,w2,t6,halves middle=2x2,w2,t4,halves rows=3x2x2,t10,halves "
+              "fused",
+              31.5},
+        Shape{"m61 columns=7x2,w2,t4 rows=2x4,t6,halves tabled", 27.1},
         Shape{"m31+m61 columns=2x3x2,w2,t6 rows=2x2x2,t2 fused tabled", 42.5},
         Shape{"m31+m61 columns=2x2,w2,t4 rows=2x2,t4 tabled", 17},
         Shape{"fp32+m61 columns=2x5,w2,t10 rows=2x4,t8 fused tabled", 36.9},

@@ -15,7 +15,7 @@ constexpr std::size_t kTimedPlans = 5;
 constexpr double kModelError = 1.4;
 /// In the units of RingCost: a Radeon VII is near 4, and cards for games near 20.
 constexpr double kFastFp64 = 6;
-constexpr double kWorthTimingSeconds = 120;
+constexpr double kWorthTimingSeconds = 40;
 
 std::vector<std::uint32_t> lengths_or_none(const EngineRequest& request, TransformType type) {
   try {

@@ -31,18 +31,23 @@ enum Term : std::uint8_t {
                 ///< registers.
 };
 
-/// Microseconds for each unit of a term, by PassKind, fitted on an H100.
-constexpr std::array<CostTerms, 3> kWeights{{
-    {1.81, 0.0001, 2.57, 0.127, 0.0149, 0.0445, 0.0269, 0.0001, 0.217, 4.12, 5.26, 0.591, 0.219,
-     0.0001, 0.0001},
-    {2.96, 0.0001, 0.864, 0.013, 0.0202, 0.0977, 0.0665, 0.0171, 1.19, 2.98, 2.12, 0.365, 0.114,
+/// Microseconds for each unit of a term, fitted on an H100. For passes over columns and over rows
+/// where products are cheap, and then where they are dear, so that arithmetic hides most else.
+constexpr std::array<CostTerms, 4> kWeights{{
+    {1.78, 0.0001, 2.57, 0.201, 0.0145, 0.0344, 0.0314, 0.0144, 1.99, 0.398, 4.93, 0.65, 0.0908,
+     0.00442, 0.0001},
+    {1.22, 0.0001, 0.945, 0.274, 0.0833, 0.0174, 0.000102, 0.0244, 0.0001, 0.0001, 5.36, 0.558,
+     0.203, 0.0001, 0.0245},
+    {3.2, 0.0001, 1.72, 0.159, 0.0243, 0.0324, 0.0304, 0.0348, 0.972, 3.86, 0.776, 0.301, 0.322,
      0.005, 0.0001},
-    {1.22, 0.0001, 0.975, 0.215, 0.0963, 0.026, 0.000101, 0.0338, 0.0001, 0.0001, 3.03, 0.494,
-     0.174, 0.0001, 0.0337},
+    {2.05, 0.0001, 0.672, 0.228, 0.2, 0.0216, 0.0001, 0.00533, 0.0001, 0.0001, 2.39, 0.0001, 0.22,
+     0.0001, 0.0033},
 }};
 
 /// Operations to read weights and to hand carries over, however few pairs an item holds.
 constexpr double kCarrySetUp = 60;
+/// Such kernels outgrow the instruction cache.
+constexpr double kUnrolledResidues = 1.25;
 constexpr std::uint32_t kSchedulers = 4;
 constexpr std::uint32_t kMostRegisters = 255;
 constexpr std::uint32_t kMostSubgroups = 48;
@@ -109,11 +114,32 @@ TwiddleWork twiddle_work(PassKind kind, const PassPlan& pass, std::size_t stage,
                 : TwiddleWork{1.0 * reads, plain};
 }
 
+/// What an item needs in a stage, beside `held` registers for each value of the carry step.
+double stage_registers(PassKind kind, const PassPlan& pass, std::size_t stage, const RingCost& ring,
+                       bool tabled, double held) {
+  const std::size_t last = pass.radices.size() - 1;
+  const bool waits_in_tile = tabled && ring.element_bytes > 8 && ring.product > 0 && !pass.halves;
+  const bool joined = kind == PassKind::kRows && stage == last && !waits_in_tile;
+  const std::uint32_t own = pass.radices[stage] * (joined ? 2 : 1);
+  const std::uint32_t rounds = divide_up(pass.length() * pass.lines / own, pass.items);
+  const bool carries = kind == PassKind::kColumns && stage == 0;
+  const bool loads = !tabled && stage == (kind == PassKind::kColumns ? last : 0);
+  const double other_rounds =
+      pass.halves ? rounds - 1
+      : loads     ? 0.8 * (std::min(rounds, rounds_in_flight(pass, stage, ring.element_bytes)) - 1)
+                  : 0;
+  const double temporaries = (joined   ? 48
+                              : tabled ? 40
+                                       : 34) +
+                             (joined && own % 4 != 0 ? 0.5 * own : 0);
+  return ring.element_bytes / 4.0 * (own * (1 + other_rounds) + 2) + (carries ? held * own : 0) +
+         temporaries;
+}
+
 void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCost& ring,
               bool tabled, double held, bool exact_layout) {
   const std::size_t last = pass.radices.size() - 1;
   const std::uint32_t values = pass.length() * pass.lines;
-  const double element_registers = ring.element_bytes / 4.0;
   std::optional<TileLayout> layout;
   if (exact_layout) {
     layout.emplace(pass, kind == PassKind::kRows, ring.element_bytes);
@@ -129,36 +155,30 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
                                   ? (12.0 * own + 2 * ring.product * own + kCarrySetUp) * ring.sum
                                   : 0;
     const double operations =
-        2 * (ring.dft(radix) * own / radix + twiddles * ring.multiplication()) + fused_work;
+        (2 * (ring.dft(radix) * own / radix + twiddles * ring.multiplication()) + fused_work) *
+        (pass.halves && ring.product > 0 && rounds > 1 ? kUnrolledResidues : 1);
     const double accesses =
         own * (stage == 0 || stage == last ? 2 : 4) * (layout ? layout->bank_load(stage) : 1) +
         2 * reads;
-    tile.arithmetic += operations * divide_up(values / own, kSubgroupSize);
-    tile.local += accesses * element_registers * divide_up(values / own, kSubgroupSize);
+    const std::uint32_t subgroups =
+        divide_up(pass.halves ? rounds * pass.items : values / own, kSubgroupSize);
+    tile.arithmetic += operations * subgroups;
+    tile.local += accesses * ring.element_bytes / 4 * subgroups;
     tile.serial += operations * rounds;
-    tile.barriers += stage != last && !(layout && layout->stays_in_subgroup(stage)) ? 1 : 0;
-
-    // The stage that reads global memory has all its rounds in flight at once.
-    const bool loads = !tabled && stage == (kind == PassKind::kColumns ? last : 0);
-    const bool waits_in_tile = joined && tabled && ring.element_bytes > 8 && ring.product > 0;
-    const double live = tabled ? element_registers * ((waits_in_tile ? radix : own) + 2)
-                               : element_registers * (own + std::min(reads + 1, 7.0));
-    const double waiting =
-        stage == 0 && kind == PassKind::kColumns ? held * own
-        : loads
-            ? element_registers * own *
-                  (std::min(rounds, rounds_in_flight(pass, stage, ring.element_bytes)) - 1) * 0.8
-            : 0;
+    tile.barriers += stage == last                                ? 0
+                     : pass.halves                                ? 3
+                     : layout && layout->stays_in_subgroup(stage) ? 0
+                                                                  : 1;
     tile.registers =
-        std::max(tile.registers, live + waiting + (joined && !waits_in_tile ? 52 : 36));
+        std::max(tile.registers, stage_registers(kind, pass, stage, ring, tabled, held));
   }
   const double padding =
-      pass.compact ? 1.01
+      pass.compact ? 1.005
                    : 1 + 0.5 * (kind == PassKind::kRows ? 1 : 2 * (1 - pass.radices[last] % 2)) /
                              pass.radices[last];
-  const std::uint32_t elements =
-      layout ? layout->elements() : static_cast<std::uint32_t>(values * padding);
-  tile.local_bytes = std::max(tile.local_bytes, elements * ring.element_bytes);
+  const auto estimated =
+      static_cast<std::uint32_t>(values * padding) * ring.element_bytes / (pass.halves ? 2 : 1);
+  tile.local_bytes = std::max(tile.local_bytes, layout ? layout->local_bytes() : estimated);
   tile.bytes += ring.element_bytes;
 }
 
@@ -260,14 +280,23 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
   terms[kSplitLines] =
       kind == PassKind::kColumns && pass.coprime && !work.tabled() ? terms[kMissedBytes] : 0;
   const double excess = std::max(0.0, tile.registers - registers);
+  if (pass.halves && excess > 0) {
+    return {};
+  }
   terms[kSpills] = share * subgroups * excess * (1 + excess / 40) *
                    (1 + std::ranges::max(work.rings, {}, &RingCost::product).product / 2);
   terms[kSmallCache] = occupied > 0.86 ? unit_values : 0;
   const std::uint32_t first_rounds = divide_up(values / pass.radices.front(), pass.items);
   terms[kLoadRounds] = kind == PassKind::kRows ? unit_values * (first_rounds - 1) : 0;
   terms[kBarriers] = unit_values * tile.barriers / resident;
-  std::ranges::transform(terms, kWeights.at(static_cast<std::size_t>(kind)), terms.begin(),
-                         std::multiplies{});
+  // The middle pass goes over the data once in each direction.
+  for (const Term term :
+       {kLaunch, kCachedBytes, kMissedBytes, kExposedBytes, kSegments, kMissedSegments}) {
+    terms[term] *= kind == PassKind::kMiddle ? 2 : 1;
+  }
+  const CostTerms& weights =
+      kWeights.at((kind == PassKind::kRows ? 1 : 0) + (work.tabled() ? 2 : 0));
+  std::ranges::transform(terms, weights, terms.begin(), std::multiplies{});
   return cost;
 }
 

@@ -42,10 +42,13 @@ void GlobalTile::prefetch(const U32& task, std::uint32_t tasks, std::uint32_t ru
 }
 
 void GlobalTile::store(const Butterfly& butterfly, const Elements& values) const {
-  for (std::uint32_t j = 0; j < values.size(); ++j) {
-    const GlobalAccess access = map_(butterfly, j);
-    tile_->ring().store(data_, access.index, values[j], Tightness::kReduced, {.keep = access.keep});
-  }
+  tile_->group().when(butterfly.active, [&] {
+    for (std::uint32_t j = 0; j < values.size(); ++j) {
+      const GlobalAccess access = map_(butterfly, j);
+      tile_->ring().store(data_, access.index, values[j], Tightness::kReduced,
+                          {.keep = access.keep});
+    }
+  });
 }
 
 void GlobalTile::start_inverse(const Source& source) const {

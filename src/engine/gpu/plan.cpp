@@ -14,6 +14,10 @@ namespace {
 
 constexpr std::array<std::pair<std::string_view, bool Plan::*>, 3> kFlags{
     {{"fused", &Plan::fused}, {"tabled", &Plan::tabled}, {"drops", &Plan::drops_reads}}};
+constexpr std::array<std::pair<std::string_view, bool PassPlan::*>, 3> kPassFlags{
+    {{"compact", &PassPlan::compact},
+     {"coprime", &PassPlan::coprime},
+     {"halves", &PassPlan::halves}}};
 constexpr std::size_t kMostStages = 5;
 constexpr std::uint32_t kMostItems = 1024;
 constexpr std::uint64_t kMostPairs = 1U << 28U;
@@ -37,6 +41,25 @@ bool read_number(std::string_view text, std::string_view prefix, std::uint32_t& 
   return error == std::errc{} && end == last;
 }
 
+/// Sets the flag that `text` names, if there is one.
+template <class Flags, class Owner>
+bool read_flag(std::string_view text, const Flags& flags, Owner& owner) {
+  const auto found = std::ranges::find(flags, text, &Flags::value_type::first);
+  if (found != flags.end()) {
+    owner.*found->second = true;
+  }
+  return found != flags.end();
+}
+
+template <class Flags, class Owner>
+std::string flags_text(const Flags& flags, const Owner& owner, char separator) {
+  std::string text;
+  for (const auto& [name, flag] : flags) {
+    text += owner.*flag ? fmt::format("{}{}", separator, name) : "";
+  }
+  return text;
+}
+
 bool read_pass(std::string_view text, std::string_view prefix, PassPlan& pass) {
   if (!text.starts_with(prefix) || text == prefix) {
     return false;
@@ -46,9 +69,7 @@ bool read_pass(std::string_view text, std::string_view prefix, PassPlan& pass) {
     return read_number(radix, "", pass.radices.emplace_back());
   };
   const auto read_option = [&](std::string_view part) {
-    pass.compact = pass.compact || part == "compact";
-    pass.coprime = pass.coprime || part == "coprime";
-    return part == "compact" || part == "coprime" || read_number(part, "w", pass.lines) ||
+    return read_flag(part, kPassFlags, pass) || read_number(part, "w", pass.lines) ||
            read_number(part, "t", pass.items) || read_number(part, "r", pass.resident) ||
            read_number(part, "p", pass.prefetch);
   };
@@ -66,13 +87,8 @@ bool read_field(std::string_view field, Plan& plan) {
   if (field.starts_with("middle=")) {
     return read_pass(field, "middle=", plan.middle.emplace());
   }
-  for (const auto& [name, flag] : kFlags) {
-    if (field == name) {
-      plan.*flag = true;
-      return true;
-    }
-  }
-  return read_pass(field, "columns=", plan.columns) || read_pass(field, "rows=", plan.rows) ||
+  return read_flag(field, kFlags, plan) || read_pass(field, "columns=", plan.columns) ||
+         read_pass(field, "rows=", plan.rows) ||
          read_number(field, "interleaved=", plan.interleaved_pairs) ||
          read_number(field, "kept=", plan.kept_bands);
 }
@@ -136,9 +152,9 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
 }
 
 std::string to_string(const PassPlan& pass) {
-  return fmt::format("{},w{},t{},r{}{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
+  return fmt::format("{},w{},t{},r{}{}{}", fmt::join(pass.radices, "x"), pass.lines, pass.items,
                      pass.resident, pass.prefetch == 0 ? "" : fmt::format(",p{}", pass.prefetch),
-                     pass.compact ? ",compact" : "", pass.coprime ? ",coprime" : "");
+                     flags_text(kPassFlags, pass, ','));
 }
 
 std::string to_string(const Plan& plan) {
@@ -150,9 +166,7 @@ std::string to_string(const Plan& plan) {
                   plan.middle ? " middle=" + to_string(*plan.middle) : "", to_string(plan.rows),
 
                   number("interleaved", plan.interleaved_pairs), number("kept", plan.kept_bands));
-  for (const auto& [name, flag] : kFlags) {
-    text += plan.*flag ? fmt::format(" {}", name) : "";
-  }
+  text += flags_text(kFlags, plan, ' ');
   for (const kernel::Feature feature : kernel::kAllFeatures) {
     text += plan.features.has(feature) ? fmt::format(" +{}", to_string(feature)) : "";
   }

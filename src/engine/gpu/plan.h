@@ -31,6 +31,8 @@ struct PassPlan {
   bool compact = false;
   /// The last two radices, of three or more, are coprime, and no twiddles lie between them.
   bool coprime = false;
+  /// The tile stays in registers, and passes through half as much local memory: real parts first.
+  bool halves = false;
   /// If not 0, a group asks the cache for the tile this many after its own. Memory would otherwise
   /// idle while all groups of a wave compute.
   std::uint32_t prefetch = 0;

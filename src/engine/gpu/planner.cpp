@@ -165,6 +165,9 @@ class Search {
     std::optional<RankedPass> best;
     for (pass.resident = kMostResident; pass.resident > 0; --pass.resident) {
       const PassCost cost = estimate(kind, pass, tile, work_, *limits_);
+      if (cost.resident == 0 && pass.halves) {
+        continue;
+      }
       if (cost.resident == 0 || (best && cost.microseconds() > 1.2 * best->microseconds)) {
         break;
       }
@@ -184,12 +187,17 @@ class Search {
     const auto [entry, is_new] = shortlists_.try_emplace({kind, length, lines});
     std::vector<RankedPass>& ranked = entry->second;
 
-    if (is_new && length * lines * largest_element() <= limits_->local_bytes) {
+    // Only a tile that is too large to lie whole in local memory, with padding, is halved.
+    const std::uint32_t bytes = length * lines * largest_element();
+    if (is_new && bytes < 2 * limits_->local_bytes) {
       for (const Radices& radices :
            factorings(length, std::min(limits_->largest_radix, speeds_->type == TransformType::kFp64
                                                                    ? kRadices.back()
                                                                    : kLargestModularRadix))) {
-        PassPlan pass{.radices = radices, .lines = lines, .compact = true};
+        PassPlan pass{.radices = radices,
+                      .lines = lines,
+                      .compact = true,
+                      .halves = bytes * 1.02 > limits_->local_bytes};
         // With three stages, the tables of such a row pass would be as large as the data.
         pass.coprime = pass.may_be_coprime() &&
                        (kind != PassKind::kRows || !work_.tabled() || radices.size() > 3);

@@ -135,6 +135,11 @@ class Ring {
   virtual void store(const kernel::RawArray& array, const kernel::Index& index,
                      const Element& value, Tightness tightness,
                      const kernel::Caching& caching) const = 0;
+  /// The same for one part, in an array of parts.
+  [[nodiscard]] virtual Lane load_part(const kernel::RawArray& array, const kernel::Index& index,
+                                       Tightness tightness) const = 0;
+  virtual void store_part(const kernel::RawArray& array, const kernel::Index& index,
+                          const Lane& part, Tightness tightness) const = 0;
 
   [[nodiscard]] virtual Element multiply(const Element& a, const Element& b) const = 0;
   [[nodiscard]] virtual Element times_factor(const Element& value, const FactorTable& table,

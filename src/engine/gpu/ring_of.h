@@ -71,6 +71,16 @@ class RingOf : public Ring {
         index, {Form::storable(z.re, tightness), Form::storable(z.im, tightness)}, caching);
   }
 
+  [[nodiscard]] Lane load_part(const kernel::RawArray& array, const kernel::Index& index,
+                               Tightness tightness) const final {
+    return Form::wrap(Form::loaded(kernel::In<Stored>{array}[index], tightness));
+  }
+
+  void store_part(const kernel::RawArray& array, const kernel::Index& index, const Lane& part,
+                  Tightness tightness) const final {
+    kernel::Array<Stored>{array}.store(index, Form::storable(Form::unwrap(part), tightness));
+  }
+
   [[nodiscard]] Element multiply(const Element& a, const Element& b) const final {
     return wrap(unwrap(a) * unwrap(b));
   }

@@ -22,11 +22,11 @@ class PartnerLines {
   /// and the temporaries of their products do not fit in the registers that let many items run.
   PartnerLines(Group& group, const Tile& tile, const Butterfly& butterfly, bool in_memory)
       : group_{&group}, tile_{&tile}, butterfly_{butterfly}, in_memory_{in_memory} {
-    for_each_line([this](const Butterfly& line) {
-      Elements values = tile_->read(line, Direction::kForward);
+    for_each_line([this](const Index& line) {
+      Elements values = tile_->read(butterfly_, Direction::kForward, line);
       tile_->ring().dft(values, Direction::kForward);
       if (in_memory_) {
-        tile_->write(line, values, Direction::kForward);
+        tile_->write(butterfly_, values, Direction::kForward, line);
       } else {
         lines_.push_back(std::move(values));
       }
@@ -51,25 +51,20 @@ class PartnerLines {
   /// Transforms them back, into the tile.
   void finish() {
     auto held = lines_.begin();
-    for_each_line([&](const Butterfly& line) {
-      Elements values = in_memory_ ? tile_->read(line, Direction::kForward) : *held++;
+    for_each_line([&](const Index& line) {
+      Elements values = in_memory_ ? tile_->read(butterfly_, Direction::kForward, line) : *held++;
       tile_->ring().dft(values, Direction::kInverse);
-      tile_->write(line, values, Direction::kInverse);
+      tile_->write(butterfly_, values, Direction::kInverse, line);
     });
   }
 
  private:
-  void for_each_line(const std::function<void(const Butterfly&)>& body) const {
-    const auto in_line = [&](const Index& line) {
-      Butterfly moved = butterfly_;
-      moved.address = {moved.address.traced + line.traced, moved.address.fixed + line.fixed};
-      body(moved);
-    };
+  void for_each_line(const std::function<void(const Index&)>& body) const {
     if (in_memory_) {
-      group_->loop(0U, 2U, 1U, in_line);
+      group_->loop(0U, 2U, 1U, body);
     } else {
-      in_line(0);
-      in_line(1);
+      body(0);
+      body(1);
     }
   }
 
@@ -205,8 +200,9 @@ class RowKernel {
       const Element root =
           times_root(ring(), tables_, pass_->column_roots_, butterfly.number, Direction::kForward,
                      load_root(ring(), tables_, pass_->row_roots_, task_, Direction::kForward));
-      PartnerLines lines{*group_, tile_, butterfly,
-                         ring().element_bytes() > 8 && !ring().conjugate_inverts()};
+      PartnerLines lines{
+          *group_, tile_, butterfly,
+          ring().element_bytes() > 8 && !ring().conjugate_inverts() && !plan().rows.halves};
       const Elements roots = ring().pair_factors(root, layout().radix(last()));
       for (std::uint32_t j = 0; j < roots.size(); ++j) {
         lines.set(j, ring().pointwise(lines.get(j), factor(butterfly, j), roots[j]));
@@ -245,10 +241,12 @@ class RowKernel {
     forward(global(data_, task_));
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
       const PartnerLines lines{*group_, tile_, butterfly, false};
-      for (std::uint32_t j = 0; j < layout().radix(last()); ++j) {
-        ring().store(factor, in_factor(butterfly, j, 0), lines.get(j).x, Tightness::kReduced, {});
-        ring().store(factor, in_factor(butterfly, j, 1), lines.get(j).y, Tightness::kReduced, {});
-      }
+      group_->when(butterfly.active, [&] {
+        for (std::uint32_t j = 0; j < layout().radix(last()); ++j) {
+          ring().store(factor, in_factor(butterfly, j, 0), lines.get(j).x, Tightness::kReduced, {});
+          ring().store(factor, in_factor(butterfly, j, 1), lines.get(j).y, Tightness::kReduced, {});
+        }
+      });
     });
   }
 

@@ -88,13 +88,19 @@ void Tile::for_each(std::size_t stage, const std::function<void(const Butterfly&
     });
     return;
   }
-  for (const Butterfly& butterfly : butterflies(stage)) {
-    group_->when(butterfly.active, [&] { body(butterfly); });
+  for (Butterfly& butterfly : butterflies(stage)) {
+    const Bool runs = layout().pass().halves ? true : std::exchange(butterfly.active, true);
+    group_->when(runs, [&] { body(butterfly); });
   }
 }
 
-Index Tile::slot(const Butterfly& butterfly, std::uint32_t j) const {
-  return butterfly.address.plus(j * layout().pitch(butterfly.stage));
+Index Tile::slot(const Butterfly& butterfly, std::uint32_t j, const Index& line) const {
+  return {butterfly.address.traced + line.traced,
+          butterfly.address.fixed + line.fixed + j * layout().pitch(butterfly.stage)};
+}
+
+std::size_t Tile::held_at(const Butterfly& butterfly, const Index& line) const {
+  return butterfly.round * layout().pass().lines + line.fixed;
 }
 
 /// How values lie between this stage and the next: loose only if a product comes first.
@@ -106,34 +112,83 @@ Tightness Tile::after_stage(std::size_t stage, Direction direction) const {
              : Tightness::kReduced;
 }
 
-Elements Tile::read(const Butterfly& butterfly, Direction direction) const {
+Elements Tile::read(const Butterfly& butterfly, Direction direction, const Index& line) const {
+  if (layout().pass().halves) {
+    return held_.at(held_at(butterfly, line));
+  }
   const Tightness tightness =
       after_stage(butterfly.stage - (direction == Direction::kForward ? 1 : 0), direction);
   Elements values;
   for (std::uint32_t j = 0; j < layout().radix(butterfly.stage); ++j) {
-    values.push_back(ring().load(local_, slot(butterfly, j), tightness, {}));
+    values.push_back(ring().load(local_, slot(butterfly, j, line), tightness, {}));
   }
   return values;
 }
 
-void Tile::write(const Butterfly& butterfly, const Elements& values, Direction direction) const {
+void Tile::write(const Butterfly& butterfly, const Elements& values, Direction direction,
+                 const Index& line) const {
+  if (layout().pass().halves) {
+    held_[held_at(butterfly, line)] = values;
+    return;
+  }
   const Tightness tightness =
       after_stage(butterfly.stage - (direction == Direction::kForward ? 0 : 1), direction);
   for (std::uint32_t j = 0; j < values.size(); ++j) {
-    ring().store(local_, slot(butterfly, j), values[j], tightness, {});
+    ring().store(local_, slot(butterfly, j, line), values[j], tightness, {});
   }
 }
 
 Element Tile::at(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line) const {
-  return ring().load(local_, slot(butterfly, j).plus(line), Tightness::kReduced, {});
+  return ring().load(local_, slot(butterfly, j, line), Tightness::kReduced, {});
 }
 
 void Tile::put(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line,
                const Element& value) const {
-  ring().store(local_, slot(butterfly, j).plus(line), value, Tightness::kReduced, {});
+  ring().store(local_, slot(butterfly, j, line), value, Tightness::kReduced, {});
 }
 
-void Tile::exchange_after(std::size_t stage) const {
+void Tile::exchange_after(std::size_t stage, Direction direction) const {
+  if (layout().pass().halves) {
+    exchange_halves(stage, direction);
+  } else {
+    meet_after(stage);
+  }
+}
+
+void Tile::exchange_halves(std::size_t stage, Direction direction) const {
+  const std::size_t from = direction == Direction::kForward ? stage : stage + 1;
+  const std::size_t to = direction == Direction::kForward ? stage + 1 : stage;
+  const Tightness tightness = after_stage(stage, direction);
+  const auto each_value = [this](const Butterfly& butterfly, const auto& body) {
+    const std::uint32_t lines = layout().pass().lines / layout().separate_lines(butterfly.stage);
+    for (std::uint32_t i = 0; i < lines * layout().radix(butterfly.stage); ++i) {
+      body(held_at(butterfly, i % lines), i / lines, slot(butterfly, i / lines, i % lines));
+    }
+  };
+  const auto written = std::exchange(held_, {});
+  for (const auto part : {&Element::re, &Element::im}) {
+    // An item's first writes go where it alone has read, unless an idle item has copied it.
+    if (part == &Element::im || layout().butterflies(from) % group_->size() != 0) {
+      group_->barrier();
+    }
+    for (const Butterfly& butterfly : butterflies(from)) {
+      group_->when(butterfly.active, [&] {
+        each_value(butterfly, [&](std::size_t held, std::uint32_t j, const Index& index) {
+          ring().store_part(local_, index, written.at(held)[j].*part, tightness);
+        });
+      });
+    }
+    group_->barrier();
+    for (const Butterfly& butterfly : butterflies(to)) {
+      each_value(butterfly, [&](std::size_t held, std::uint32_t j, const Index& index) {
+        held_[held].resize(layout().radix(to));
+        held_[held][j].*part = ring().load_part(local_, index, tightness);
+      });
+    }
+  }
+}
+
+void Tile::meet_after(std::size_t stage) const {
   if (group_->has(kernel::Feature::kSubgroups) && layout().stays_in_subgroup(stage)) {
     group_->subgroup_barrier();
   } else {
@@ -151,7 +206,7 @@ std::function<void(const Butterfly&, Elements&)> Tile::fetch_and_exchange(
   Twiddling first;
   if (exchange) {
     first = transform_->tabled ? nullptr : fetch(butterflies(stage).front());
-    exchange_after(*exchange);
+    exchange_after(*exchange, direction);
   }
   return [=](const Butterfly& butterfly, Elements& values) {
     (first && butterfly.round == 0 ? first : fetch(butterfly))(values);
@@ -174,7 +229,7 @@ void Tile::forward(const std::function<Elements(const Butterfly&)>& source,
       write(butterfly, values, kForward);
     });
   }
-  exchange_after(layout().last_stage() - 1);
+  exchange_after(layout().last_stage() - 1, kForward);
 }
 
 void Tile::inverse(const std::function<void(const Butterfly&, Elements)>& sink,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -18,9 +19,7 @@ struct TileTransform {
   TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan& pass, bool joins_lines,
                 bool reads_all, const std::optional<Twist>& twist, Tables& tables);
 
-  [[nodiscard]] std::uint32_t local_bytes() const {
-    return layout.elements() * ring->element_bytes();
-  }
+  [[nodiscard]] std::uint32_t local_bytes() const { return layout.local_bytes(); }
 
   std::shared_ptr<const Ring> ring;
   TileLayout layout;
@@ -58,16 +57,20 @@ class Tile {
   /// Whether the stage's rounds are a loop on the device. With dear products, unrolling gains
   /// little, and makes kernels that are slow to build and outgrow the instruction cache.
   [[nodiscard]] bool loops(std::size_t stage) const {
-    return transform_->tabled && layout().rounds(stage) > 1 && held_stage_ != stage;
+    return transform_->tabled && layout().rounds(stage) > 1 && held_stage_ != stage &&
+           !layout().pass().halves;
   }
 
   /// One for each round.
   [[nodiscard]] std::vector<Butterfly> butterflies(std::size_t stage) const;
-  /// Runs the body for each round, in the items that are active.
+  /// Runs the body for each round. Only where the tile stays in registers do idle items run it too.
   void for_each(std::size_t stage, const std::function<void(const Butterfly&)>& body) const;
 
-  [[nodiscard]] Elements read(const Butterfly& butterfly, Direction direction) const;
-  void write(const Butterfly& butterfly, const Elements& values, Direction direction) const;
+  /// `line` counts only where an item takes all lines.
+  [[nodiscard]] Elements read(const Butterfly& butterfly, Direction direction,
+                              const Index& line = 0) const;
+  void write(const Butterfly& butterfly, const Elements& values, Direction direction,
+             const Index& line = 0) const;
   /// One value, in a stage whose items take all lines, and as a forward transform leaves it.
   [[nodiscard]] Element at(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line) const;
   void put(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line,
@@ -82,18 +85,23 @@ class Tile {
                const std::optional<U32>& twist_row = {}) const;
 
  private:
-  [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j) const;
+  [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j, const Index& line) const;
   [[nodiscard]] Tightness after_stage(std::size_t stage, Direction direction) const;
   [[nodiscard]] std::function<void(const Butterfly&, Elements&)> fetch_and_exchange(
       std::size_t stage, std::optional<std::size_t> exchange, Direction direction,
       const std::optional<U32>& twist_row) const;
-  void exchange_after(std::size_t stage) const;
+  void exchange_after(std::size_t stage, Direction direction) const;
+  void exchange_halves(std::size_t stage, Direction direction) const;
+  void meet_after(std::size_t stage) const;
+  [[nodiscard]] std::size_t held_at(const Butterfly& butterfly, const Index& line) const;
 
   Group* group_;
   const TileTransform* transform_;
   RawArray local_;
   RawArray tables_;
   std::optional<std::size_t> held_stage_;
+  /// With PassPlan::halves, the item's values, by round and line.
+  mutable std::map<std::size_t, Elements> held_;
 };
 
 }  // namespace lehmer::gpu

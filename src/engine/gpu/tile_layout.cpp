@@ -29,7 +29,8 @@ TileLayout::TileLayout(PassPlan pass, bool joins_lines, std::uint32_t element_by
     : pass_{std::move(pass)},
       order_{pass_},
       joins_lines_{joins_lines},
-      banks_{kBankBytes / element_bytes},
+      slot_bytes_{pass_.halves ? element_bytes / 2 : element_bytes},
+      banks_{kBankBytes / slot_bytes_},
       length_{pass_.length()},
       pads_(last_stage()) {
   for (std::uint32_t stride = length_; const std::uint32_t stage_radix : pass_.radices) {

@@ -33,6 +33,9 @@ class TileLayout {
   /// Value j of a last-stage butterfly is output(butterfly) + j output_step() of the pass.
   [[nodiscard]] std::uint32_t output_step() const { return length_ / radix(last_stage()); }
 
+  [[nodiscard]] std::uint32_t separate_lines(std::size_t stage) const {
+    return joins_lines_ && stage == last_stage() ? 1 : pass_.lines;
+  }
   [[nodiscard]] std::uint32_t butterflies(std::size_t stage) const {
     return length_ / radix(stage) * separate_lines(stage);
   }
@@ -40,6 +43,7 @@ class TileLayout {
     return (butterflies(stage) + pass_.items - 1) / pass_.items;
   }
   [[nodiscard]] std::uint32_t elements() const { return padded(length_ - 1) + pass_.lines; }
+  [[nodiscard]] std::uint32_t local_bytes() const { return elements() * slot_bytes_; }
 
   template <class Int>
   [[nodiscard]] Int line(std::size_t stage, const Int& butterfly) const {
@@ -77,10 +81,6 @@ class TileLayout {
   [[nodiscard]] double bank_load(std::size_t stage) const;
 
  private:
-  [[nodiscard]] std::uint32_t separate_lines(std::size_t stage) const {
-    return joins_lines_ && stage == last_stage() ? 1 : pass_.lines;
-  }
-
   template <class Int>
   [[nodiscard]] Int padded(const Int& position) const {
     Int result = position * pass_.lines;
@@ -107,6 +107,7 @@ class TileLayout {
   PassPlan pass_;
   PassOrder order_;
   bool joins_lines_;
+  std::uint32_t slot_bytes_;
   std::uint32_t banks_;  ///< How many elements local memory serves at once.
   std::uint32_t length_;
   std::vector<std::uint32_t> strides_;
