@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <sys/times.h>
+#include <unistd.h>
 
-#include <chrono>
 #include <fstream>
 #include <set>
 
@@ -19,6 +20,14 @@ using enum TransformType;
 
 constexpr Exponent kLargeP = 126152063;
 
+/// Processor time, which other work on the machine does not stretch.
+double seconds_of_children() {
+  tms used{};
+  times(&used);
+  return static_cast<double>(used.tms_cutime + used.tms_cstime) /
+         static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
 class Offline : public testing::Test {
  protected:
   Offline() { fs::create_directory(folder_); }
@@ -27,11 +36,11 @@ class Offline : public testing::Test {
   /// Expects the text to pass `compile_offline`, and returns the seconds that it took.
   double compile(const std::string& source, const std::string& target, const Plan& plan) {
     std::ofstream{folder_ / "kernel.cl"} << source;
-    const auto start = std::chrono::steady_clock::now();
+    const double start = seconds_of_children();
     const auto command =
         fmt::format("'{}' '{}/kernel.cl' {}", COMPILE_OFFLINE, folder_.string(), target);
     EXPECT_EQ(std::system(command.c_str()), 0) << to_string(plan);
-    return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+    return seconds_of_children() - start;
   }
 
   /// The same for each kernel of a primality test.
