@@ -11,7 +11,8 @@
 namespace lehmer::gpu {
 namespace {
 
-/// Steps of stage 1 in one prepared batch, of which there is one for each pattern of bits.
+/// Steps of stage 1 in one prepared batch, of which there is one for each pattern of bits. On an
+/// H100 at 136279841, a step then costs 1.034 squarings; launched singly, 1.059.
 constexpr std::ptrdiff_t kPatternSteps = 5;
 
 /// Drivers hand out large buffers in pages of 2 MiB.
