@@ -34,14 +34,14 @@ enum Term : std::uint8_t {
 /// Microseconds for each unit of a term, fitted on an H100. For passes over columns and over rows
 /// where products are cheap, and then where they are dear, so that arithmetic hides most else.
 constexpr std::array<CostTerms, 4> kWeights{{
-    {1.78, 0.0001, 2.57, 0.201, 0.0145, 0.0344, 0.0314, 0.0144, 1.99, 0.398, 4.93, 0.65, 0.0908,
-     0.00442, 0.0001},
-    {1.22, 0.0001, 0.945, 0.274, 0.0833, 0.0174, 0.000102, 0.0244, 0.0001, 0.0001, 5.36, 0.558,
-     0.203, 0.0001, 0.0245},
-    {3.2, 0.0001, 1.72, 0.159, 0.0243, 0.0324, 0.0304, 0.0348, 0.972, 3.86, 0.776, 0.301, 0.322,
+    {1.79, 0.0001, 2.48, 0.193, 0.0164, 0.0364, 0.0293, 0.011, 1.92, 1, 5.06, 0.653, 0.11, 0.00383,
+     0.0001},
+    {1.25, 0.0001, 0.948, 0.27, 0.0952, 0.0172, 0.000101, 0.0243, 0.0001, 0.0001, 5.84, 0.569,
+     0.201, 0.0001, 0.0133},
+    {2.9, 0.0001, 0.99, 0.228, 0.0239, 0.0219, 0.0376, 0.0443, 0.723, 3.58, 0.516, 0.449, 0.296,
      0.005, 0.0001},
-    {2.05, 0.0001, 0.672, 0.228, 0.2, 0.0216, 0.0001, 0.00533, 0.0001, 0.0001, 2.39, 0.0001, 0.22,
-     0.0001, 0.0033},
+    {2.03, 0.0001, 0.732, 0.218, 0.212, 0.0216, 0.0001, 0.00256, 0.0001, 0.0001, 2.27, 0.0001,
+     0.226, 0.0001, 0.00109},
 }};
 
 /// Operations to read weights and to hand carries over, however few pairs an item holds.
@@ -114,9 +114,14 @@ TwiddleWork twiddle_work(PassKind kind, const PassPlan& pass, std::size_t stage,
                 : TwiddleWork{1.0 * reads, plain};
 }
 
-/// What an item needs in a stage, beside `held` registers for each value of the carry step.
+/// Registers that the column pass holds beside the values of one round of one ring.
+struct Held {
+  double in_carry_step = 0;  ///< For each pair of a round: the other rounds' words and carries.
+  double throughout = 0;     ///< The values of earlier rings, or the words for later ones.
+};
+
 double stage_registers(PassKind kind, const PassPlan& pass, std::size_t stage, const RingCost& ring,
-                       bool tabled, double held) {
+                       bool tabled, const Held& held) {
   const std::size_t last = pass.radices.size() - 1;
   const bool waits_in_tile = tabled && ring.element_bytes > 8 && ring.product > 0 && !pass.halves;
   const bool joined = kind == PassKind::kRows && stage == last && !waits_in_tile;
@@ -132,12 +137,13 @@ double stage_registers(PassKind kind, const PassPlan& pass, std::size_t stage, c
                               : tabled ? 40
                                        : 34) +
                              (joined && own % 4 != 0 ? 0.5 * own : 0);
-  return ring.element_bytes / 4.0 * (own * (1 + other_rounds) + 2) + (carries ? held * own : 0) +
-         temporaries;
+  return ring.element_bytes / 4.0 * (own * (1 + other_rounds) + 2) +
+         (carries ? held.in_carry_step * own : 0) + held.throughout +
+         (pass.halves ? 16 + 6 * ring.product : 0) + temporaries;
 }
 
 void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCost& ring,
-              bool tabled, double held, bool exact_layout) {
+              bool tabled, const Held& held, bool exact_layout) {
   const std::size_t last = pass.radices.size() - 1;
   const std::uint32_t values = pass.length() * pass.lines;
   std::optional<TileLayout> layout;
@@ -201,14 +207,17 @@ bool Workload::tabled() const {
 }
 
 TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bool exact_layout) {
-  // Beside the values of one round, the carry step holds the words and carries of the others, and
-  // the values of all rounds in the other rings.
-  const double rounds = 1.0 * pass.length() * pass.lines / pass.radices.front() / pass.items;
-  double held = (rounds - 1) * (2 * work.word_limbs + work.carry_limbs) + 0.5 * work.carry_limbs;
+  const double pairs = 1.0 * pass.length() * pass.lines / pass.items;
+  const double rounds = pairs / pass.radices.front();
+  const double other_rounds = (rounds - 1) * (2 * work.word_limbs + work.carry_limbs);
+  Held held{.in_carry_step = other_rounds + (work.tabled() ? 0 : 0.5 * work.carry_limbs)};
+  double earlier_rings = 0;
   TileWork tile;
   for (const RingCost& ring : work.rings) {
+    const double words = &ring == &work.rings.back() ? 0 : 2 * work.word_limbs;
+    held.throughout = kind == PassKind::kColumns ? pairs * std::max(earlier_rings, words) : 0;
     add_ring(tile, kind, pass, ring, work.tabled(), held, exact_layout);
-    held += rounds * ring.element_bytes / 4;
+    earlier_rings += ring.element_bytes / 4.0;
   }
   return tile;
 }

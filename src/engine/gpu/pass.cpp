@@ -28,10 +28,6 @@ TracedKernel trace_pass(const std::string& name, const Job& job, const PassPlan&
                                   .features = job.plan.features,
                                   .resident_groups = hot ? pass.resident : 1};
   const auto whole = [&](kernel::Group& group) {
-    if (needs == Needs::kPreviousAlone) {
-      group.await_previous_kernel();
-    }
-    group.release_next_kernel();
     if (needs == Needs::kPrevious) {
       group.await_previous_kernel();
     }

@@ -25,12 +25,9 @@ struct TracedKernel {
   std::uint32_t groups;
 };
 
-/// What a kernel needs of the one before it, which matters where it may start early.
-enum class Needs : std::uint8_t {
-  kPrevious,
-  kPreviousAlone,  ///< The same, and the next kernel counts on that having ended.
-  kNothing,        ///< It follows one that is kPreviousAlone or kNothing, and runs beside it.
-};
+/// What a kernel needs of the one before it. Where it may start early, it does so once that one's
+/// groups have ended: any sooner, and its groups would crowd onto the units that are free first.
+enum class Needs : std::uint8_t { kPrevious, kNothing };
 
 /// Traces a kernel whose groups are shaped by `pass`. One that is not `hot` runs too rarely to be
 /// worth a limit on its registers.

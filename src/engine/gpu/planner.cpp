@@ -21,6 +21,7 @@ constexpr double kLongestDetour = 1.2;
 constexpr std::uint32_t kLongestPass = 8192;
 constexpr std::uint32_t kMostUneven = 12;
 constexpr std::uint32_t kMostRounds = 4;
+constexpr std::uint32_t kEvenGroup = 384;
 constexpr std::uint32_t kMostResident = 8;
 /// Passes of one length, and matrices, that go on to the next and slower kind of estimate.
 constexpr std::size_t kKeptPasses = 8;
@@ -103,6 +104,10 @@ std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const L
         sizes.insert(items);
       }
     }
+  }
+  // Rounds that are a loop need not be full, and this size loads all schedulers of a unit alike.
+  if (kind == PassKind::kRows && *sizes.rbegin() > kEvenGroup && limits.items >= kEvenGroup) {
+    sizes.insert(kEvenGroup);
   }
   return sizes;
 }
@@ -272,10 +277,6 @@ class Search {
       }
       const double share = cached > 2.5 ? 1 : kKeptShare * cached;
       plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));
-    }
-    // An early start pays only while the kernels are too short to fill the device twice.
-    if (plan.column_count() / plan.columns.lines >= limits_->units * plan.columns.resident) {
-      plan.features = plan.features.without(Feature::kEarlyLaunch);
     }
     plan.interleaved_pairs = speeds_->type == TransformType::kFp64 && cached < 2 ? 1 : 0;
     if (find_flaw(plan)) {

@@ -277,10 +277,8 @@ class RowKernel {
 
 TracedKernel RowPass::kernel(RowWork work) const {
   constexpr std::array kNames{"square", "multiply", "make_factor", "multiply_by_difference"};
-  // The rings' kernels follow each other and share nothing, so each fills the end of the last.
-  const Needs needs = job_->rings.size() == 1 || job_->plan.middle ? Needs::kPrevious
-                      : briefs_                                    ? Needs::kPreviousAlone
-                                                                   : Needs::kNothing;
+  // The rings' kernels follow each other, and share nothing.
+  const Needs needs = briefs_ || job_->plan.middle ? Needs::kPrevious : Needs::kNothing;
   return trace_pass(
       kNames.at(static_cast<std::size_t>(work)), *job_, job_->plan.rows, work != RowWork::kMultiply,
       tasks(), [&](Group& group) { RowKernel{*this, group, work}.trace(); }, needs);
