@@ -1,6 +1,6 @@
 // Checks both ends of the range of each length on a GPU, and prints the round-off there.
 //
-//   length_sweep DEVICE TYPE [PART PARTS [EVERY]]
+//   length_sweep DEVICE TYPE[:LENGTH] [PART PARTS [EVERY]]
 //
 // Lengths up to 8M words are compared with GMP; ten longer ones pass a Gerbicz check. Several
 // processes can share the work, each taking one of PARTS parts. EVERY skips all but each n-th
@@ -101,8 +101,10 @@ int main(int argc, char** argv) try {
     return index < arguments.size() ? std::stoul(arguments[index]) : otherwise;
   };
   const auto device = kernel::open_device(arguments.at(0));
-  const TransformType type = parse_transform(arguments.at(1)).type.value();
-  const auto lengths = lengths_to_check(type, number(4, 1));
+  const TransformChoice choice = parse_transform(arguments.at(1));
+  const TransformType type = choice.type.value();
+  const auto lengths =
+      choice.length ? std::vector{*choice.length} : lengths_to_check(type, number(4, 1));
   bool all_right = true;
   for (std::size_t i = number(2, 0); i < lengths.size(); i += number(3, 1)) {
     const Transform transform{type, lengths[i]};

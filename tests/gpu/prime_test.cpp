@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "engine/gpu/gpu_backend.h"
+#include "kernel/test_device.h"
+
+namespace lehmer {
+namespace {
+
+void expect_prime(TransformType type, Exponent p) {
+  constexpr Register kValue{0};
+  const auto backend = make_gpu_backend(kernel::open_test_device(), {});
+  const auto engine = backend->make_engine({.exponent = p, .choice = {type, {}}});
+  engine->set(kValue, 4);
+  engine->lucas_lehmer(kValue, p - 3, 0);
+  EXPECT_TRUE(engine->get(kValue) != 0) << engine->plan();
+  engine->lucas_lehmer(kValue, 1, 0);
+  EXPECT_TRUE(engine->get(kValue) == 0) << engine->plan();
+  const Health health = engine->check();
+  EXPECT_TRUE(health.good()) << engine->plan();
+  fmt::print("{} done, round-off {:.3f}\n", to_string(engine->transform()), health.round_off);
+  std::fflush(stdout);
+}
+
+/// So short a transform leaves most of a GPU idle, so the types run side by side.
+TEST(WholeTest, EveryTypeFindsAKnownPrime) {
+  if (std::getenv("LEHMER_SLOW_TESTS") == nullptr || !kernel::test_device().info().is_gpu) {
+    GTEST_SKIP() << "It needs LEHMER_SLOW_TESTS and a GPU.";
+  }
+  std::vector<std::jthread> threads;
+  for (const TransformType type : all_transform_types()) {
+    threads.emplace_back(expect_prime, type, 3021377);
+  }
+}
+
+}  // namespace
+}  // namespace lehmer
