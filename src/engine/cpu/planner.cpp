@@ -14,18 +14,26 @@
 namespace lehmer::cpu {
 namespace {
 
-// Costs are about cycles per cell with AVX2. They are fitted to 600 shapes on Zen 3 and Emerald
-// Rapids, where the first choice came within 5% of the best at each length.
+/// About cycles per cell, fitted to the timings of some hundred shapes.
+struct Costs {
+  std::array<double, kMaxRadix + 1> stage;  ///< Forwards and backwards, by radix.
+  double uncached_stage;                    ///< More, if its blocks overflow the first-level cache.
+  double tile_row;                          ///< Starting the loops over a row of a tile.
+  double distant_tile_row;                  ///< More, if it comes from beyond the second level.
+  double crowding;                          ///< Of the second level.
+};
 
-/// A stage forwards and backwards, by radix.
-constexpr std::array<double, kMaxRadix + 1> kStageCost{0, 0, 7.4, 8, 9, 12, 11.5, 18, 12.8};
-/// Of that, for a stage without twiddles.
+/// AVX2 on Zen 3, whose third level is nearly as fast as its second.
+constexpr Costs kWith16Registers{{0, 0, 7.3, 8.8, 9.2, 13, 12, 19.5, 14.4}, 0, 14, 4, 0.15};
+/// AVX-512 on Emerald Rapids.
+constexpr Costs kWith32Registers{{0, 0, 7.4, 8, 9, 12, 11.5, 18, 12.8}, 2, 7, 8, 1};
+
+/// The share of its cost that a stage has without twiddles.
 constexpr double kPlainShare = 0.8;
 /// The carry step, or the product, with a stage of radix 4. A factor of 2 more costs kLevelCost.
 constexpr double kFixedCost = 12;
 constexpr double kLevelCost = 4.5;
-/// A stage whose blocks have more bytes than kFirstLevelSize runs from the second-level cache.
-constexpr double kUncachedStageCost = 2;
+/// The bytes of blocks that stay in the first-level cache.
 constexpr std::size_t kFirstLevelSize = 28 << 10;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
 constexpr std::size_t kLeastWorkPerThread = 32768;
@@ -34,26 +42,32 @@ constexpr std::size_t kLeastWorkPerThread = 32768;
 constexpr double kUnfusedBits = 0.08;
 constexpr double kOddStageBits = 0.03;
 
-double cost_of(std::span<const int> radices) {
+const Costs& costs_of(const Kernels& kernels) {
+  return kernels.product_radix == kMaxRadix ? kWith32Registers : kWith16Registers;
+}
+
+double cost_of(std::span<const int> radices, const Costs& costs) {
   double cost = 0;
   for (const int radix : radices) {
-    cost += kStageCost[radix];
+    cost += costs.stage[radix];
   }
   return cost;
 }
 
 /// With the stage that the carry step includes.
-double column_stage_cost(const Radices& radices) {
+double column_stage_cost(const Radices& radices, const Costs& costs) {
   const std::size_t plain = std::min(coprime_stages(radices), radices.size() - 1);
   const double conjugations = radices.back() % 2 != 0 ? 1 : 0;
   return kFixedCost + kLevelCost * std::max(0.0, std::log2(radices.front() / 4.0)) + conjugations +
-         kPlainShare * cost_of(std::span{radices}.subspan(1, plain - 1)) +
-         cost_of(std::span{radices}.subspan(plain));
+         kPlainShare * cost_of(std::span{radices}.subspan(1, plain - 1), costs) +
+         cost_of(std::span{radices}.subspan(plain), costs);
 }
 
 /// Finds the cheapest stages for a length that has no prime factor above 7.
 class Factoriser {
  public:
+  explicit Factoriser(const Kernels& kernels) : kernels_{kernels}, costs_{costs_of(kernels)} {}
+
   /// The largest radix first, so that blocks soon fit the first-level cache.
   const Radices& operator()(std::size_t length) {
     if (const auto found = known_.find(length); found != known_.end()) {
@@ -64,7 +78,7 @@ class Factoriser {
       if (length % radix == 0) {
         Radices radices = (*this)(length / radix);
         radices.push_back(radix);
-        if (best.empty() || cost_of(radices) < cost_of(best)) {
+        if (best.empty() || cost_of(radices, costs_) < cost_of(best, costs_)) {
           best = std::move(radices);
         }
       }
@@ -74,11 +88,11 @@ class Factoriser {
   }
 
   /// A radix of the carry step, any that can be plain after it, and the rest.
-  Radices for_columns(std::size_t length, const Kernels& kernels) {
+  Radices for_columns(std::size_t length) {
     Radices best;
     for (int first = 1; first <= kMaxRadix; ++first) {
       for (const int plain : {1, 3, 5, 7, 15, 21, 35, 105}) {
-        if (kernels.carries[first][0] == nullptr || length % (first * plain) != 0) {
+        if (kernels_.carries[first][0] == nullptr || length % (first * plain) != 0) {
           continue;
         }
         Radices rest = (*this)(length / first / plain);
@@ -88,7 +102,7 @@ class Factoriser {
         radices.insert(radices.begin(), first);
         radices.insert(radices.end(), rest.begin(), rest.end());
         radices.resize(std::max<std::size_t>(radices.size(), 2), 1);
-        if (best.empty() || column_stage_cost(radices) < column_stage_cost(best)) {
+        if (best.empty() || column_stage_cost(radices, costs_) < column_stage_cost(best, costs_)) {
           best = std::move(radices);
         }
       }
@@ -97,14 +111,16 @@ class Factoriser {
   }
 
  private:
+  const Kernels& kernels_;
+  const Costs& costs_;
   std::map<std::size_t, Radices> known_;
 };
 
 /// For stages that start with a block of `bytes`.
-double uncached_cost(std::span<const int> radices, std::size_t bytes) {
+double uncached_cost(std::span<const int> radices, std::size_t bytes, const Costs& costs) {
   double cost = 0;
   for (const int radix : radices) {
-    cost += bytes > kFirstLevelSize ? kUncachedStageCost : 0;
+    cost += bytes > kFirstLevelSize ? costs.uncached_stage : 0;
     bytes /= radix;
   }
   return cost;
@@ -112,10 +128,8 @@ double uncached_cost(std::span<const int> radices, std::size_t bytes) {
 
 /// How much `bytes`, and as much again that is being fetched, crowd a cache.
 double crowding(std::size_t bytes, std::size_t cache_size) {
-  // Processors with a smaller second level have a fast third one.
-  constexpr std::size_t kLeastSize = 1 << 20;
-  const double doublings = std::log2(8.0 * static_cast<double>(bytes) /
-                                     static_cast<double>(std::max(cache_size, kLeastSize)));
+  const double doublings =
+      std::log2(8.0 * static_cast<double>(bytes) / static_cast<double>(cache_size));
   return doublings > 0 ? doublings * doublings : 0;
 }
 
@@ -125,34 +139,38 @@ double imbalance(std::size_t count, int threads) {
 }
 
 double column_cost(const Plan& plan, std::size_t cache_size) {
+  const Costs& costs = costs_of(*plan.kernels);
+  const auto width = static_cast<double>(plan.tile_width);
   const std::size_t piece = plan.tile_row_size() * sizeof(double);
   const bool in_cache = plan.register_size() * sizeof(double) <= cache_size;
   const std::size_t tile = plan.rows() * piece;
-  const double stages =
-      column_stage_cost(plan.column_radices) +
-      uncached_cost(std::span{plan.column_radices}.subspan(1), tile / plan.column_radices.front());
-  const double short_loops = 7.0 / static_cast<double>(plan.tile_width);
+  const double stages = column_stage_cost(plan.column_radices, costs) +
+                        uncached_cost(std::span{plan.column_radices}.subspan(1),
+                                      tile / plan.column_radices.front(), costs);
+  const double short_loops = costs.tile_row / width;
   const double many_rows = std::max(0.0, std::log2(static_cast<double>(plan.rows()) / 256));
-  const double scattered_reads = in_cache ? 0 : 1000.0 / static_cast<double>(piece) + 2 * many_rows;
+  const double scattered_reads = in_cache ? 0 : costs.distant_tile_row / width + 2 * many_rows;
   const double repeated_carries =
       20.0 * plan.threads / static_cast<double>(plan.tiles() * plan.tile_width);
   return (stages + short_loops + scattered_reads + repeated_carries +
-          3 * crowding(tile, cache_size)) *
+          3 * costs.crowding * crowding(tile, cache_size)) *
          imbalance(plan.tiles(), plan.threads);
 }
 
 double row_cost(const Plan& plan, std::size_t cache_size) {
+  const Costs& costs = costs_of(*plan.kernels);
   // The one or two rows that are their own partners cost as much as a pair.
   const std::size_t pairs = plan.rows() / 2 + 1;
   const std::size_t pair_size = 4 * plan.columns() * sizeof(double);
   const double work = 2 * static_cast<double>(pairs) / static_cast<double>(plan.rows());
   const double stages = kFixedCost + kLevelCost * std::log2(plan.kernels->product_radix / 4.0) +
-                        cost_of(plan.row_radices) + uncached_cost(plan.row_radices, pair_size);
+                        cost_of(plan.row_radices, costs) +
+                        uncached_cost(plan.row_radices, pair_size, costs);
   const double twiddles = 16.0 / plan.row_radices.back();
   const double set_up = 80.0 / static_cast<double>(plan.tiles() * plan.tile_width);
   const double copies = 80.0 / static_cast<double>(plan.rows());
-  return (stages + twiddles + set_up + copies + crowding(pair_size, cache_size)) * work *
-         imbalance(pairs, plan.threads);
+  return (stages + twiddles + set_up + copies + costs.crowding * crowding(pair_size, cache_size)) *
+         work * imbalance(pairs, plan.threads);
 }
 
 double cost_of(const Plan& plan, std::size_t cache_size) {
@@ -178,8 +196,7 @@ void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factor
   const std::size_t blocks = length / 2 / kernels.product_radix;
   const std::size_t useful_threads = std::max<std::size_t>(1, length / 2 / kLeastWorkPerThread);
   const auto add_shape = [&](std::size_t rows, int last_radix) {
-    Plan plan{&kernels, factorise.for_columns(rows, kernels), factorise(blocks / rows / last_radix),
-              0, 0};
+    Plan plan{&kernels, factorise.for_columns(rows), factorise(blocks / rows / last_radix), 0, 0};
     plan.row_radices.push_back(last_radix);
     for (std::size_t width = 2; width <= kMaxTileWidth; width *= 2) {
       if (plan.columns() % (width * plan.lanes()) != 0) {
@@ -223,9 +240,9 @@ std::string to_string(const Plan& plan) {
 
 std::vector<Plan> ranked_plans(std::uint32_t p, const std::vector<std::uint32_t>& lengths,
                                const Machine& machine) {
-  Factoriser factorise;
   std::vector<Plan> plans;
   for (const Kernels* kernels : machine.kernels) {
+    Factoriser factorise{*kernels};
     for (const std::uint32_t length : lengths) {
       add_plans(length, *kernels, machine.threads, factorise, plans);
     }
