@@ -54,6 +54,8 @@ class Run:
                 break
             if match := PROGRESS.match(text):
                 self.lines.append(Line(int(match[1]), match[2], float(match[3]), time.monotonic()))
+                if self.lines[-1].iteration == self.iterations:
+                    self.process.kill()  # Its save is of no use.
         timer.cancel()
 
     def hold_at(self, text, timeout):
