@@ -52,6 +52,9 @@ class PlacedBackend final : public Backend {
         if (fresh) {
           throw;
         }
+      } catch (const CannotFactor&) {
+        settled_ = true;
+        throw;
       } catch (const Failure& failure) {
         if (failure.status() != Exit::kNoUsableDevice) {
           throw;

@@ -8,7 +8,6 @@
 #include "algo/pm1/primes.h"
 #include "app/backends.h"
 #include "app/job.h"
-#include "engine/factoring_backend.h"
 #include "engine/failure.h"
 #include "io/json.h"
 
@@ -176,14 +175,14 @@ void run_bench(const Options& options, Console& console) {
   Inventory inventory = this_machine();
   const auto backend = open_backend(place(inventory, options.devices).front(), options, 1, notify);
   bool first = true;
-  FactoringBackend for_pm1{*backend, notify};
   for (const Case& timed : cases(options, *backend)) {
     const Assignment& work = timed.work;
     Timer timer{options.schedule.iterations, timed.stage == 2 ? kPrimesBeforeSteady : 0, console,
                 notify};
-    Supervisor supervisor{timed.stage == 0 ? *backend : for_pm1,
-                          {.exponent = work.exponent, .choice = options.transform},
-                          timer};
+    Supervisor supervisor{
+        *backend,
+        {.exponent = work.exponent, .choice = options.transform, .factoring = timed.stage != 0},
+        timer};
     try {
       run_case(timed, options, supervisor);
     } catch (const Stopped&) {

@@ -108,7 +108,7 @@ std::optional<pm1::Outcome> run_pm1(const Assignment& assignment, const Options&
                .request = *assignment.pm1,
                .known = product(assignment.factors),
                .default_bounds = options.bounds,
-               .may_skip = before_test,
+               .before_test = before_test,
                .transform = options.transform,
                .memory = {options.most_memory, sharers},
                .longest_block = options.block,
@@ -122,7 +122,15 @@ std::optional<pm1::Outcome> run_pm1(const Assignment& assignment, const Options&
   Background background;
   SaveFolder saves =
       open_saves({pm1_folder(assignment), TestKind::kPm1, p}, options, background, monitor);
-  return pm1::run(job, backend, saves, monitor);
+  try {
+    return pm1::run(job, backend, saves, monitor);
+  } catch (const CannotFactor& obstacle) {
+    if (!before_test) {
+      throw;
+    }
+    monitor.notice(fmt::format("Skipping P-1. {}", obstacle.what()));
+    return std::nullopt;
+  }
 }
 
 }  // namespace lehmer

@@ -19,7 +19,8 @@ Result run_job(const Assignment& assignment, const Options& options, const Sched
                Backend& backend, Monitor& monitor);
 
 /// Takes an assignment's P-1 from its newest save to its last GCD. Nothing if it is not worth doing
-/// before a test. `sharers` workers use the device. Throws Stopped or Failure.
+/// before a test, or cannot be done before one. `sharers` workers use the device. Throws Stopped or
+/// Failure.
 std::optional<pm1::Outcome> run_pm1(const Assignment& assignment, const Options& options,
                                     const Schedule& schedule, int sharers, Backend& backend,
                                     Monitor& monitor);

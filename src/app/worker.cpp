@@ -209,7 +209,8 @@ class Worker {
         throw;
       }
     } catch (const Failure& failure) {
-      if (failure.status() != Exit::kBadInput) {
+      if (failure.status() != Exit::kBadInput &&
+          dynamic_cast<const CannotFactor*>(&failure) == nullptr) {
         throw;
       }
       reporter_.end();

@@ -18,6 +18,9 @@ struct EngineRequest {
   std::uint32_t longer_than = 0;
   /// Use only the plainest plan: no waiting across groups, no device features.
   bool plain = false;
+  /// It is for P-1, and has four registers or more. Tests never wait for P-1's kernels, and keep
+  /// their plans when those fail.
+  bool factoring = false;
 };
 
 /// Receives one line for the user, such as the reason why a plan was skipped.
@@ -37,7 +40,7 @@ class Backend {
   [[nodiscard]] virtual std::string name() const = 0;
 
   /// Plans and builds an engine. Throws Failure: kBadInput if the request cannot be met on any
-  /// device, kNoUsableDevice if it cannot be met on this one.
+  /// device, kNoUsableDevice if it cannot be met on this one; CannotFactor if only P-1 cannot.
   virtual std::unique_ptr<Engine> make_engine(const EngineRequest& request) = 0;
 };
 

@@ -26,4 +26,10 @@ class Failure : public std::runtime_error {
   Exit status_;
 };
 
+/// P-1 cannot be done on this device, or with this much of its memory. Tests still can.
+class CannotFactor : public Failure {
+ public:
+  using Failure::Failure;
+};
+
 }  // namespace lehmer

@@ -9,7 +9,6 @@
 #include "algo/rig.h"
 #include "algo/verdict.h"
 #include "drivers/faulty_gpu.h"
-#include "engine/factoring_backend.h"
 #include "engine/failure.h"
 #include "engine/gpu/gpu_backend.h"
 #include "engine/gpu/gpu_engine.h"
@@ -187,37 +186,75 @@ TEST(DeviceFaults, InPm1AreCaughtOrHarmless) {
   }
 }
 
-TEST(FactoringKernels, ThatFailGiveWayToAPlainerPlanAndThenToAnotherType) {
-  const auto folder = kernel::scratch_folder();
-  auto owned = std::make_unique<gpu::FaultyGpu>();
-  gpu::FaultyGpu& device = *owned;
-  const auto inner =
-      make_gpu_backend(std::move(owned), {.notify = [](const std::string&) {},
-                                          .cache = folder,
-                                          .try_lock = [] { return std::make_shared<int>(); }});
-  const EngineRequest request{9437, 4};
-  const auto for_pm1 = [&] {
-    return FactoringBackend{*inner, [](const std::string&) {}}.make_engine(request);
-  };
-  const std::string usual = inner->make_engine(request)->plan();
-  ASSERT_NE(usual.find("fused"), std::string::npos);
-  EXPECT_EQ(for_pm1()->plan(), usual);
+/// Each `start` is like a new process, on a device with these faults.
+class FactoringKernels : public testing::Test {
+ protected:
+  static constexpr EngineRequest kTest{9437, 4, {TransformType::kFp64, {}}};
+  static constexpr EngineRequest kPm1{kTest.exponent, 4, kTest.choice, 0, false, true};
+  struct Crash {};
 
-  int refusals = 2;
-  device.rejects = [&](const auto& code) {
-    return gpu::named("make_factor")(code) && refusals-- > 0;
-  };
-  EXPECT_EQ(for_pm1()->plan().find("fused"), std::string::npos);
-  refusals = 4;
-  EXPECT_NE(for_pm1()->transform().type, inner->make_engine(request)->transform().type);
-  EXPECT_EQ(inner->make_engine(request)->plan(), usual);
+  ~FactoringKernels() override { std::filesystem::remove_all(folder); }
 
-  for (const char* name : {"make_factor", "multiply_by_difference"}) {
-    device.spoils = gpu::named(name);
-    FactoringBackend backend{*inner, [](const std::string&) {}};
-    EXPECT_THROW(backend.make_engine({9437, 4, {TransformType::kFp64, {}}}), Failure) << name;
+  std::string start(const EngineRequest& request) {
+    notices.clear();
+    auto device = std::make_unique<gpu::FaultyGpu>();
+    device->rejects = rejects;
+    device->spoils = spoils;
+    const auto backend = make_gpu_backend(
+        std::move(device), {.notify = [&](const std::string& line) { notices += line; },
+                            .cache = folder,
+                            .report = folder / "report",
+                            .try_lock = [] { return std::make_shared<int>(); }});
+    const auto engine = backend->make_engine(request);
+    return engine->plan();
   }
-  std::filesystem::remove_all(folder);
+
+  std::filesystem::path folder = kernel::scratch_folder();
+  gpu::Match rejects = gpu::named("");
+  gpu::Match spoils = gpu::named("");
+  std::string notices;
+};
+
+TEST_F(FactoringKernels, ThatFailAreReportedAndRememberedOnlyForPm1) {
+  const std::string usual = start(kTest);
+  ASSERT_NE(usual.find("fused"), std::string::npos);
+  int refusals = 3;  // The plan of tests, and the two that a rung tries.
+  rejects = [&](const auto& code) { return gpu::named("make_factor")(code) && refusals-- > 0; };
+  const std::string plainer = start(kPm1);
+  EXPECT_EQ(plainer.find("fused"), std::string::npos);
+  EXPECT_TRUE(notices.starts_with("Passing over fp64 with fused carries for P-1.")) << notices;
+  EXPECT_GT(std::filesystem::file_size(folder / "report"), 0U);
+  EXPECT_EQ(start(kPm1), plainer);
+  EXPECT_EQ(notices, "");
+  EXPECT_EQ(start(kTest), usual);
+}
+
+TEST_F(FactoringKernels, ThatComputeWronglyAreNeverUsed) {
+  for (const char* name : {"make_factor", "multiply_by_difference"}) {
+    spoils = gpu::named(name);
+    EXPECT_THROW(start(kPm1), CannotFactor) << name;
+  }
+  spoils = gpu::named("");
+  EXPECT_EQ(start(kPm1), start(kTest));
+}
+
+TEST_F(FactoringKernels, ThatCrashTheCompilerDoSoTwiceForEachRungAndNoMore) {
+  const std::string usual = start(kTest);
+  rejects = [](const auto& code) {
+    return gpu::named("make_factor")(code) ? throw Crash{} : false;
+  };
+  int crashes = 0;
+  for (int starts = 0; starts < 10; ++starts) {
+    try {
+      ADD_FAILURE() << start(kPm1);
+    } catch (const Crash&) {
+      ++crashes;
+    } catch (const CannotFactor&) {
+      EXPECT_GE(crashes, 3);
+    }
+  }
+  EXPECT_EQ(crashes, 6);
+  EXPECT_EQ(start(kTest), usual);
 }
 
 TEST(DeviceFaults, AreCaughtOrHarmless) {

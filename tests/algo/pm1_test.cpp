@@ -283,6 +283,27 @@ TEST(Pm1, MakesDoWithWhatTheDeviceGrants) {
   EXPECT_THROW(trial.finds_factor(), Failure);
 }
 
+TEST(Pm1, BeforeATestItEndsWhereMemoryDoes) {
+  Trial trial;
+  trial.job.request.bounds.b2 = 30'000;
+  trial.job.schedule.iterations =
+      bit_length(first_stage_exponent(2803, 797, trial.monitor)) + sieve({797, 2399}).size();
+  EXPECT_THROW(trial.finds_factor(), Stopped);
+  trial.job.schedule = {};
+  trial.job.memory.bytes = 1;
+  EXPECT_THROW(trial.finds_factor(), CannotFactor);
+  trial.job.before_test = true;
+  EXPECT_TRUE(trial.finds_factor());
+  EXPECT_EQ(trial.outcome->bounds, (Bounds{797, 2399}));
+}
+
+TEST(Pm1, TheLastGcdNeedsNoRoomForStage2) {
+  Trial trial;
+  ASSERT_TRUE(trial.finds_factor());
+  trial.job.memory.bytes = 1;
+  EXPECT_TRUE(trial.finds_factor());
+}
+
 TEST(Factors, AWholeGcdIsSplitIntoPrimes) {
   for (const std::uint64_t exponent : sieve({2, 97})) {
     const auto p = static_cast<Exponent>(exponent);
@@ -324,7 +345,12 @@ TEST(Bounds, NoOtherPairSavesClearlyMore) {
     }
     for (const Bounds half : {Bounds{best.bounds.b1, 0}, {0, best.bounds.b2}}) {
       request.bounds = half;
-      EXPECT_GT(choose_bounds(kP, request, costs).seconds_saved, 0.95 * best.seconds_saved);
+      const Choice choice = choose_bounds(kP, request, costs);
+      if (babies == 0 && half.b1 == 0) {
+        EXPECT_LT(choice.bounds.b1, half.b2);
+      } else {
+        EXPECT_GT(choice.seconds_saved, 0.95 * best.seconds_saved);
+      }
     }
     EXPECT_LE(choose_bounds(kP, {.factored_bits = 98}, costs).seconds_saved, 0);
   }

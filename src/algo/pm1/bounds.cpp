@@ -71,7 +71,7 @@ std::uint64_t bisect(std::uint64_t least, std::uint64_t most,
   return low == static_cast<double>(least) ? least : tidy(low, least, most);
 }
 
-Bounds balance(Bounds given, const Costs& costs) {
+Bounds balance(Bounds given, Costs costs) {
   const auto second_is_longer = [&](Bounds bounds) {
     return second_seconds(bounds, costs) > first_seconds(bounds, costs);
   };
@@ -80,8 +80,9 @@ Bounds balance(Bounds given, const Costs& costs) {
     given.b2 = bisect(given.b1, most, [&](auto b2) { return second_is_longer({given.b1, b2}); });
   } else if (given.b1 == 0) {
     const std::uint64_t most = std::min(given.b2, kMostB1);
-    given.b1 = bisect(costs.babies < 1 ? most : kLeastB1, most,
-                      [&](auto b1) { return !second_is_longer({b1, given.b2}); });
+    // A stage 1 up to B2 would take far longer than what was asked, so it is no way round memory.
+    costs.babies = std::max(costs.babies, 1);
+    given.b1 = bisect(kLeastB1, most, [&](auto b1) { return !second_is_longer({b1, given.b2}); });
   }
   return given;
 }

@@ -8,7 +8,8 @@
 
 #include "algo/pm1/primes.h"
 #include "algo/squaring_chain.h"
-#include "engine/factoring_backend.h"
+#include "engine/failure.h"
+#include "engine/self_test.h"
 
 namespace lehmer::pm1 {
 namespace {
@@ -24,11 +25,11 @@ class Run final : public Relay, public SaveStore {
       : Relay{monitor},
         job_{job},
         saves_{saves},
-        backend_{backend, [&](const std::string& line) { monitor.notice(line); }},
-        supervisor_{backend_,
+        supervisor_{backend,
                     {.exponent = job.exponent,
                      .registers = SquaringChain::kRegisters,
-                     .choice = job.transform},
+                     .choice = job.transform,
+                     .factoring = true},
                     *this},
         schedule_{job.schedule} {}
 
@@ -45,6 +46,9 @@ class Run final : public Relay, public SaveStore {
       state_.length = state_.first_stage + primes;
       snapshot = stamped(std::move(*resumed));
     } else {
+      if (primes != 0 && !job_.before_test) {
+        supervisor_.retry([&] { SecondStage::require_room(supervisor_.engine(), job_.memory); });
+      }
       snapshot = first_stage(std::move(resumed), primes);
     }
     if (snapshot.iteration < state_.length) {
@@ -55,12 +59,18 @@ class Run final : public Relay, public SaveStore {
         early_search_.emplace(job_.exponent, *snapshot.pm1->power - 1, job_.known, first_bounds());
       }
       try {
-        snapshot = second_stage(std::move(snapshot));
+        snapshot = second_stage(snapshot);
       } catch (const Stopped&) {
         if (!found_early()) {
           throw;
         }
         return outcome(first_bounds(), *early_search_, std::max(reached_, start) - start);
+      } catch (const CannotFactor& obstacle) {
+        if (!job_.before_test) {
+          throw;
+        }
+        notice(fmt::format("Ending P-1 early. {}", obstacle.what()));
+        return outcome_so_far(snapshot, start);
       }
     }
     return outcome(state_.bounds, {job_.exponent, snapshot.value, job_.known, state_.bounds},
@@ -103,6 +113,19 @@ class Run final : public Relay, public SaveStore {
     return {bounds, std::move(search), iterations, supervisor_.errors(), supervisor_.transform()};
   }
 
+  /// Covers what the newest save does or, if none could be written, `first`.
+  Outcome outcome_so_far(const Snapshot& first, std::uint64_t start) {
+    const std::optional<Snapshot> saved = saves_.newest();
+    const Snapshot& last = saved && saved->iteration > first.iteration ? *saved : first;
+    const Bounds covered{state_.bounds.b1,
+                         skip_primes(state_.bounds.b1, last.iteration - state_.first_stage, *this)};
+    return outcome(covered,
+                   early_search_ && covered == first_bounds()
+                       ? *early_search_
+                       : FactorSearch{job_.exponent, last.value, job_.known, covered},
+                   last.iteration - start);
+  }
+
   [[nodiscard]] Snapshot stamped(Snapshot snapshot) const {
     auto power = snapshot.pm1 ? std::move(snapshot.pm1->power) : std::nullopt;
     snapshot.pm1 = state_;
@@ -138,20 +161,20 @@ class Run final : public Relay, public SaveStore {
     Choice choice{bounds};
     supervisor_.retry([&] {
       Engine& engine = supervisor_.engine();
+      if (!factoring_agrees_with_gmp(engine)) {
+        throw Fault{Fault::Kind::kDamaged, "The products of P-1 disagree with GMP"};
+      }
       if (bounds.b1 == 0 || bounds.b2 == 0) {
         Costs costs = measure_costs(engine);
         supervisor_.check();
         costs.babies = SecondStage::room_for_babies(engine, job_.memory);
         choice = choose_bounds(job_.exponent, request, costs);
       }
-      if (choice.bounds.b2 > choice.bounds.b1) {
-        SecondStage::require_room(engine, job_.memory);
-      }
     });
     const double bits = request.factored_bits.value_or(usual_factored_bits(job_.exponent));
     const std::string depth = fmt::format("{}trial factoring to {:g} bits",
                                           request.factored_bits ? "" : "the usual ", bits);
-    if (job_.may_skip && bounds == Bounds{} && choice.seconds_saved <= 0) {
+    if (job_.before_test && bounds == Bounds{} && choice.seconds_saved <= 0) {
       notice(fmt::format("Skipping P-1: after {} it would cost more time than it saves.", depth));
       return false;
     }
@@ -174,14 +197,14 @@ class Run final : public Relay, public SaveStore {
     return save_end(state_.first_stage, std::move(total), std::move(power));
   }
 
-  Snapshot second_stage(Snapshot first) {
+  Snapshot second_stage(const Snapshot& first) {
     if (schedule_.iterations == 0) {
       flush();
       throw Stopped{};
     }
     SecondStage stage{supervisor_, first, job_.memory};
     mpz_class total = run_to_end(stage, supervisor_, *this, first, schedule_);
-    return save_end(state_.length, std::move(total), std::move(*first.pm1->power));
+    return save_end(state_.length, std::move(total), *first.pm1->power);
   }
 
   Snapshot save_end(std::uint64_t iteration, mpz_class total, mpz_class power) {
@@ -200,7 +223,6 @@ class Run final : public Relay, public SaveStore {
 
   const Job& job_;
   SaveStore& saves_;
-  FactoringBackend backend_;
   Supervisor supervisor_;
   Schedule schedule_;
   /// Without the power.

@@ -19,8 +19,9 @@ struct Job {
   mpz_class known = 1;
   /// For a new run whose request has no bound.
   Bounds default_bounds{};
-  /// Bounds that are ours to choose may be none, if P-1 would not repay its time.
-  bool may_skip = false;
+  /// A test waits, so P-1 gives way: bounds that are ours to choose may be none, if it would not
+  /// repay its time, and a stage 2 that does not fit is left out.
+  bool before_test = false;
   TransformChoice transform{};
   MemoryLimit memory{};
   std::uint32_t longest_block = 1000;
@@ -29,7 +30,8 @@ struct Job {
 
 /// The device's part is done and saved; the last GCD may still be running.
 struct Outcome {
-  /// What was covered. B2 is B1 if a factor from stage 1 cut stage 2 short.
+  /// What was covered. B2 is B1 if a factor from stage 1 cut stage 2 short, and less than was asked
+  /// if memory did.
   Bounds bounds;
   FactorSearch search;
   /// Those of this call.
@@ -42,7 +44,7 @@ struct Outcome {
 /// far is in `saves`.
 std::optional<Outcome> run(const Job& job, Backend& backend, SaveStore& saves, Monitor& monitor);
 
-/// Stage 1, on engines that a FactoringBackend has checked.
+/// Stage 1, on a supervisor whose request is for factoring.
 std::unique_ptr<Computation> make_first_stage(Supervisor& supervisor, std::uint64_t b1,
                                               std::uint32_t longest_block);
 

@@ -38,7 +38,7 @@ std::uint64_t mebibytes(const Footprint& footprint, std::size_t babies) {
   return ((footprint.fixed + (kFirstBaby + babies) * footprint.per_register - 1) >> 20U) + 1;
 }
 
-Failure no_room(const Footprint& footprint, bool limited) {
+CannotFactor no_room(const Footprint& footprint, bool limited) {
   return {limited ? Exit::kBadInput : Exit::kNoUsableDevice,
           fmt::format("Stage 2 needs at least {} MiB for each worker, which {}.",
                       mebibytes(footprint, 1),

@@ -31,7 +31,7 @@ class SecondStage final : public Computation {
 
   /// How many babies the table may have. Below 1, the stage cannot run.
   static int room_for_babies(Engine& engine, MemoryLimit limit);
-  /// Throws Failure unless it can.
+  /// Throws CannotFactor unless it can.
   static void require_room(Engine& engine, MemoryLimit limit);
 
   [[nodiscard]] std::uint64_t length() const override { return first_.pm1->length; }

@@ -76,7 +76,6 @@ class GpuEngine final : public Engine {
   Buffers allocate_register();
   const Buffers& at(Register name) const { return registers_.at(static_cast<std::size_t>(name)); }
   const Buffers& spare_copy(Register source);
-  void build_factoring_kernels();
 
   [[nodiscard]] kernel::Launch column_launch(const LazyKernel& kernel, const Buffers& data,
                                              std::uint32_t kept,
@@ -120,7 +119,6 @@ class GpuEngine final : public Engine {
   std::map<std::pair<Register, std::vector<bool>>, std::unique_ptr<kernel::Batch>> patterns_;
   Pacer pacer_;
   bool transfer_damaged_ = false;
-  bool factoring_built_ = false;
   /// What the device's shift must be once the queue is done. Every carry step doubles it, so a step
   /// that a driver drops or repeats, which leaves no round-off, shows here.
   std::uint32_t shift_ = 0;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <thread>
 #include <utility>
 
 #include "engine/gpu/gpu_engine.h"
@@ -27,16 +26,8 @@ std::uint64_t held_bytes(std::span<const std::unique_ptr<kernel::Memory>> buffer
 
 }  // namespace
 
-void GpuEngine::build_factoring_kernels() {
-  if (!std::exchange(factoring_built_, true)) {
-    build_in_parallel(blueprint_->factoring_kernels(),
-                      std::clamp(std::thread::hardware_concurrency(), 1U, 3U));
-  }
-}
-
 void GpuEngine::square_and_triple(Register target, const std::vector<bool>& triples) {
   or_lost([&] {
-    build_factoring_kernels();
     for (auto next = triples.begin(); next != triples.end();) {
       if (triples.end() - next < kPatternSteps || std::cmp_less(pacer_.slice(), kPatternSteps)) {
         repeat(target, 1, *next++ ? Ending::kTriple : Ending::kNothing);
@@ -65,7 +56,6 @@ void GpuEngine::queue_pattern(Register target, const std::vector<bool>& triples)
 
 void GpuEngine::make_factor(Register target, Register source) {
   or_lost([&] {
-    build_factoring_kernels();
     const Buffers& data = job().plan.middle || target == source ? spare_copy(source) : at(source);
     Launches launches;
     for (std::size_t ring = 0; ring < data.size(); ++ring) {

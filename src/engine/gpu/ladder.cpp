@@ -17,6 +17,7 @@ constexpr const char* kFused = "fused carries";
 constexpr const char* kLargeGroups = "large groups";
 constexpr const char* kSmallGroups = "small groups";
 constexpr const char* kComparison = "the comparison of types";
+constexpr const char* kForFactoring = " for P-1";
 
 constexpr std::uint32_t kPlainItems = 256;
 constexpr std::uint32_t kFewestItems = 32;
@@ -41,6 +42,15 @@ std::string name_of(kernel::Feature feature) {
   return fmt::format("the feature {}", to_string(feature));
 }
 
+std::string name_of(TransformType type, const std::string& rung) {
+  return fmt::format("{} with {}", to_string(type), rung);
+}
+
+/// The name under which the record keeps a thing that has failed for this request.
+std::string entry_for(const EngineRequest& request, const std::string& thing) {
+  return request.factoring ? thing + kForFactoring : thing;
+}
+
 /// Whether the tuning weighed every plan that the request allows: any other that is shorter or of
 /// another type has yet to be timed against it.
 bool settles(const TunedPlan& tuned, const EngineRequest& request) {
@@ -60,6 +70,12 @@ Ladder::Ladder(kernel::Device& device, GpuOptions options)
       chooser_{device, cache_, record_} {}
 
 std::unique_ptr<GpuEngine> Ladder::make_engine(const EngineRequest& request) {
+  Found engine = find(request);
+  record_.succeeded();
+  return engine;
+}
+
+Ladder::Found Ladder::find(const EngineRequest& request) {
   require_alive(*device_);
   failures_ = 0;
   cause_ = Cause::kOther;
@@ -69,29 +85,57 @@ std::unique_ptr<GpuEngine> Ladder::make_engine(const EngineRequest& request) {
     if (Found engine =
             try_plan(request, std::make_shared<Blueprint>(*device_, *plan, request.exponent),
                      "the earlier choice of " + to_string(plan->transform()))) {
-      record_.succeeded();
       return engine;
     }
   }
-  Found engine = search(request);
+  Found engine = request.factoring ? try_plan_of_tests(request) : nullptr;
+  if (!engine) {
+    engine = search(request);
+  }
   if (!engine && cause_ != Cause::kMemory && record_.forgive()) {
     engine = search(request);
   }
-  if (engine) {
-    cache_.store(choice_key(request), engine->plan());
-    record_.succeeded();
-    return engine;
+  if (!engine) {
+    give_up(request);
   }
+  cache_.store(choice_key(request), engine->plan());
+  return engine;
+}
+
+void Ladder::give_up(const EngineRequest& request) {
+  const std::string id = device_->info().id();
   if (cause_ == Cause::kMemory) {
-    throw Failure{
+    throw Failure{Exit::kNoUsableDevice,
+                  fmt::format("{} does not fit {}. {}", request.exponent, id, reason_),
+                  "Free some of its memory, or choose another device with -d."};
+  }
+  const char* const remedy = "Update its driver, or choose another device with -d.";
+  if (request.factoring) {
+    record_.succeeded();  // The plan of tests has worked, so deaths are not to be forgotten.
+    throw CannotFactor{
         Exit::kNoUsableDevice,
-        fmt::format("{} does not fit {}. {}", request.exponent, device_->info().id(), reason_),
-        "Free some of its memory, or choose another device with -d."};
+        fmt::format("No transform can do P-1 on {}. {}", id,
+                    failures_ == 0 ? "Earlier attempts at its kernels did not end." : reason_),
+        remedy};
   }
   record_.forget_all();  // The driver may be broken only for now.
-  throw Failure{Exit::kNoUsableDevice,
-                fmt::format("No transform works on {}. {}", device_->info().id(), reason_),
-                "Update its driver, or choose another device with -d."};
+  throw Failure{Exit::kNoUsableDevice, fmt::format("No transform works on {}. {}", id, reason_),
+                remedy};
+}
+
+// Finding it first lays what fails for tests too to their account, and spares a second timing.
+Ladder::Found Ladder::try_plan_of_tests(const EngineRequest& request) {
+  EngineRequest for_tests = request;
+  for_tests.factoring = false;
+  const Plan plan = parse_plan(find(for_tests)->plan()).value();
+  const std::string rung = rungs(for_tests).front().name;
+  return avoids(request, rung) || avoids(request, to_string(plan.type))
+             ? nullptr
+             : try_alone(request, plan, name_of(plan.type, rung));
+}
+
+bool Ladder::avoids(const EngineRequest& request, const std::string& thing) const {
+  return record_.avoids(thing) || record_.avoids(entry_for(request, thing));
 }
 
 std::vector<RankedPlan> Ladder::ranked(const EngineRequest& request, std::size_t count) {
@@ -108,7 +152,7 @@ std::vector<RankedPlan> Ladder::ranked(const EngineRequest& request, std::size_t
 Types Ladder::trusted_types(const EngineRequest& request) const {
   Types types = chooser_.types_for(request);
   if (types.size() > 1) {
-    std::erase_if(types, [&](TransformType type) { return record_.avoids(to_string(type)); });
+    std::erase_if(types, [&](TransformType type) { return avoids(request, to_string(type)); });
   }
   return types;
 }
@@ -117,7 +161,7 @@ Types Ladder::trusted_types(const EngineRequest& request) const {
 std::vector<Ladder::Rung> Ladder::rungs(const EngineRequest& request) {
   const kernel::DeviceInfo& info = device_->info();
   std::vector<Rung> all;
-  if (info.is_gpu && !request.plain && !record_.avoids(kFused)) {
+  if (info.is_gpu && !request.plain && !avoids(request, kFused)) {
     kernel::Features features;
     try {
       features = device_->features();
@@ -125,14 +169,14 @@ std::vector<Ladder::Rung> Ladder::rungs(const EngineRequest& request) {
       require_alive(*device_);
     }
     for (const kernel::Feature feature : kernel::kAllFeatures) {
-      features = record_.avoids(name_of(feature)) ? features.without(feature) : features;
+      features = avoids(request, name_of(feature)) ? features.without(feature) : features;
     }
     if (features != kernel::Features{}) {
       all.push_back({kFeatures, limits_of(info, features)});
     }
     all.push_back({kFused, limits_of(info, {})});
   }
-  if (info.max_group_size > kFewestItems && !record_.avoids(kLargeGroups)) {
+  if (info.max_group_size > kFewestItems && !avoids(request, kLargeGroups)) {
     all.push_back({kLargeGroups, plain_limits(info, kPlainItems)});
   }
   all.push_back({kSmallGroups, plain_limits(info, kFewestItems)});
@@ -148,9 +192,11 @@ std::string Ladder::choice_key(const EngineRequest& request) const {
                   request.choice.length.value_or(0), request.longer_than, request.plain,
                   tuned ? to_string(tuned->plan) : "");
   for (const std::string& thing : record_.avoided()) {
-    key += '\n' + thing;
+    if (request.factoring || !thing.ends_with(kForFactoring)) {
+      key += '\n' + thing;
+    }
   }
-  return key;
+  return request.factoring ? "P-1\n" + key : key;
 }
 
 // The latest that settles the matter, or else the shortest that fits.
@@ -181,7 +227,8 @@ Ladder::Found Ladder::search(const EngineRequest& request) {
     const int failures_before = failures_;
     Descent descent{chooser_.favourites(types)};
     if (Found engine = descend(request, descent)) {
-      std::ranges::for_each(failed, [&](TransformType type) { record_.blame(to_string(type)); });
+      std::ranges::for_each(
+          failed, [&](TransformType type) { record_.blame(entry_for(request, to_string(type))); });
       return engine;
     }
     if (failures_ != failures_before && cause_ == Cause::kOther) {
@@ -211,10 +258,10 @@ Ladder::Found Ladder::descend(const EngineRequest& request, Descent& descent) {
     }
     if (engine) {
       if (descent.fused_failed) {
-        record_.blame(kFused);
+        record_.blame(entry_for(request, kFused));
       }
       if (descent.large_groups_failed) {
-        record_.blame(kLargeGroups);
+        record_.blame(entry_for(request, kLargeGroups));
       }
       return engine;
     }
@@ -249,10 +296,10 @@ Ladder::Found Ladder::try_rung(const EngineRequest& request, const Rung& rung, D
   std::erase_if(plans, is_other);
   descent.types = {type};
 
-  const std::string thing = fmt::format("{} with {}", to_string(type), rung.name);
+  const std::string thing = name_of(type, rung.name);
   Found engine;
-  if (!record_.avoids(thing)) {
-    record_.attempt(thing, [&] {
+  if (!avoids(request, thing)) {
+    record_.attempt(entry_for(request, thing), [&] {
       if (blueprints.empty()) {
         time_plans();
       }
@@ -278,7 +325,7 @@ Ladder::Found Ladder::restore_features(const EngineRequest& request, Plan workin
       good = good.with(feature);
       working = plans[0].plan;
     } else if (cause_ == Cause::kOther) {
-      record_.blame(name_of(feature));
+      record_.blame(entry_for(request, name_of(feature)));
     }
   }
   return try_alone(request, working, to_string(working));
@@ -287,9 +334,10 @@ Ladder::Found Ladder::restore_features(const EngineRequest& request, Plan workin
 Ladder::Found Ladder::try_alone(const EngineRequest& request, const Plan& plan,
                                 const std::string& thing) {
   Found engine;
-  if (!record_.avoids(thing)) {
+  if (!avoids(request, thing)) {
     const auto blueprint = std::make_shared<Blueprint>(*device_, plan, request.exponent);
-    record_.attempt(thing, [&] { engine = try_plan(request, blueprint, thing); });
+    record_.attempt(entry_for(request, thing),
+                    [&] { engine = try_plan(request, blueprint, thing); });
   }
   return engine;
 }
@@ -297,7 +345,7 @@ Ladder::Found Ladder::try_alone(const EngineRequest& request, const Plan& plan,
 Ladder::Found Ladder::try_plan(const EngineRequest& request, const SharedBlueprint& blueprint,
                                const std::string& thing) {
   try {
-    return checked_engine(*device_, blueprint, request.registers);
+    return checked_engine(*device_, blueprint, request.registers, request.factoring);
   } catch (const std::runtime_error& error) {
     const Plan& plan = blueprint->job.plan;
     cause_ = dynamic_cast<const kernel::OutOfMemory*>(&error) != nullptr     ? Cause::kMemory
@@ -307,13 +355,14 @@ Ladder::Found Ladder::try_plan(const EngineRequest& request, const SharedBluepri
         std::max({plan.columns.items, plan.rows.items, plan.middle ? plan.middle->items : 0});
     reason_ = error.what();
     reason_ += reason_.ends_with('.') ? "" : ".";
-    report(blueprint->job, thing, error);
+    report(request, blueprint->job, entry_for(request, thing), error);
     require_alive(*device_);
     return nullptr;
   }
 }
 
-void Ladder::report(const Job& job, const std::string& thing, const std::runtime_error& error) {
+void Ladder::report(const EngineRequest& request, const Job& job, const std::string& thing,
+                    const std::runtime_error& error) {
   bool written = false;
   if (cause_ != Cause::kMemory && reports_ < kMostReports && !options_.report.empty()) {
     const auto* const build = dynamic_cast<const kernel::BuildError*>(&error);
@@ -323,9 +372,9 @@ void Ladder::report(const Job& job, const std::string& thing, const std::runtime
         "---- log\n{}\n",
         reason_, options_.version, device_->info().name, device_->info().driver, job.words.exponent,
         to_string(job.plan), build != nullptr ? build->log : "");
-    for (const std::string& source : build != nullptr
-                                         ? std::vector{build->source}
-                                         : sources_of(*device_, job.plan, job.words.exponent)) {
+    for (const std::string& source :
+         build != nullptr ? std::vector{build->source}
+                          : sources_of(*device_, job.plan, job.words.exponent, request.factoring)) {
       file << "---- source\n" << source;
     }
     written = file.flush().good();

@@ -10,7 +10,8 @@
 namespace lehmer::gpu {
 
 /// Finds a plan that works on a device. What fails is given up in this order: the feature at fault,
-/// fused carries, large groups, the arithmetic type.
+/// fused carries, large groups, the arithmetic type. What fails with the kernels of P-1 is given up
+/// only for P-1.
 class Ladder {
  public:
   Ladder(kernel::Device& device, GpuOptions options);
@@ -47,11 +48,15 @@ class Ladder {
     bool large_groups_failed = false;
   };
 
+  [[nodiscard]] bool avoids(const EngineRequest& request, const std::string& thing) const;
   [[nodiscard]] Types trusted_types(const EngineRequest& request) const;
   std::vector<Rung> rungs(const EngineRequest& request);
   [[nodiscard]] std::string choice_key(const EngineRequest& request) const;
   [[nodiscard]] std::optional<TunedPlan> tuned_for(const EngineRequest& request) const;
 
+  Found find(const EngineRequest& request);
+  [[noreturn]] void give_up(const EngineRequest& request);
+  Found try_plan_of_tests(const EngineRequest& request);
   Found search(const EngineRequest& request);
   Found descend(const EngineRequest& request, Descent& descent);
   Found try_rung(const EngineRequest& request, const Rung& rung, Descent& descent);
@@ -59,7 +64,8 @@ class Ladder {
   Found try_alone(const EngineRequest& request, const Plan& plan, const std::string& thing);
   Found try_plan(const EngineRequest& request, const SharedBlueprint& blueprint,
                  const std::string& thing);
-  void report(const Job& job, const std::string& thing, const std::runtime_error& error);
+  void report(const EngineRequest& request, const Job& job, const std::string& thing,
+              const std::runtime_error& error);
 
   kernel::Device* device_;
   GpuOptions options_;

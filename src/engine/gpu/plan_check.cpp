@@ -117,12 +117,15 @@ double time_trial(GpuEngine& engine, double earlier) {
 }
 
 std::unique_ptr<GpuEngine> checked_engine(kernel::Device& device, const SharedBlueprint& blueprint,
-                                          int registers) {
+                                          int registers, bool factoring) {
+  std::vector<const LazyKernel*> kernels = blueprint->all_kernels();
+  if (factoring) {
+    std::ranges::copy(blueprint->factoring_kernels(), std::back_inserter(kernels));
+  }
   // A plan is blamed only for a fault that repeats; a single one may be the hardware's.
   for (int trial = 0; trial < 2; ++trial) {
-    auto engine = build_engine(device, blueprint, blueprint->all_kernels(),
-                               std::max(registers, kFewestRegisters));
-    if (agrees_with_gmp(*engine)) {
+    auto engine = build_engine(device, blueprint, kernels, std::max(registers, kFewestRegisters));
+    if (agrees_with_gmp(*engine) && (!factoring || factoring_agrees_with_gmp(*engine))) {
       engine->clear();
       return engine;
     }

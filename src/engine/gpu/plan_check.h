@@ -37,10 +37,10 @@ std::unique_ptr<GpuEngine> timing_engine(kernel::Device& device, const SharedBlu
 /// `earlier` is the result of this engine's last trial, if it has had one.
 double time_trial(GpuEngine& engine, double earlier = 0);
 
-/// An engine that has agreed with GMP. Throws WrongAnswer, EngineLost or the device's errors; an
-/// OutOfMemory says what is needed and what there is.
+/// An engine that has agreed with GMP, with `factoring` also in P-1's products. Throws WrongAnswer,
+/// EngineLost or the device's errors; an OutOfMemory says what is needed and what there is.
 std::unique_ptr<GpuEngine> checked_engine(kernel::Device& device, const SharedBlueprint& blueprint,
-                                          int registers);
+                                          int registers, bool factoring = false);
 
 /// Throws EngineLost unless the device can still move data, and so tells a plan that failed from a
 /// device that did.
