@@ -63,20 +63,22 @@ void set_job(Options& options, Text setting) {
   options.job = {.kind = kKind, .exponent = parse_exponent(setting.value)};
 }
 
-/// As PRPLL reads it: in MiB, or with G in GiB.
+/// As PRPLL reads it: in MiB, or with G in GiB; 0 is no limit.
 void set_most_memory(Options& options, Text setting) {
   constexpr double kMostMebibytes = 1e12;
   const std::string text = to_lower(setting.value);
   const std::size_t digits = std::min(text.find_first_of("mg"), text.size());
   const std::string unit = text.substr(digits);
-  const double mebibytes =
-      parse_number<double>(text.substr(0, digits)).value_or(0) * (unit.starts_with('g') ? 1024 : 1);
+  const double mebibytes = parse_number<double>(text.substr(0, digits)).value_or(-1) *
+                           (unit.starts_with('g') ? 1024 : 1);
   const std::string_view after_unit = std::string_view{unit}.substr(unit.empty() ? 0 : 1);
-  if (!(mebibytes > 0 && mebibytes < kMostMebibytes) ||
+  if (!(mebibytes >= 0 && mebibytes < kMostMebibytes) ||
       (!after_unit.empty() && after_unit != "b" && after_unit != "ib")) {
     throw bad_value(setting, "a size such as 800M or 2.5G");
   }
-  options.most_memory = static_cast<std::uint64_t>(mebibytes * (1 << 20));
+  options.most_memory = mebibytes == 0
+                            ? std::nullopt
+                            : std::optional{static_cast<std::uint64_t>(mebibytes * (1 << 20))};
 }
 
 void set_devices(Options& options, Text setting) {

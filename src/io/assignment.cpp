@@ -185,15 +185,19 @@ void take_pminus1_fields(Fields& fields, pm1::Request& request, Assignment& assi
   }
 }
 
-void check_request(const pm1::Request& request) {
+/// The depth and the tests saved only guide the choice of bounds, so they never cost a line its
+/// test.
+pm1::Request checked(pm1::Request request, bool before_test) {
   constexpr double kMostTestsSaved = 1000;
   check_order(request.bounds);
   if (request.factored_bits.value_or(0) < 0) {
-    throw malformed("Its depth of trial factoring is negative.");
+    if (!before_test) {
+      throw malformed("Its depth of trial factoring is negative.");
+    }
+    request.factored_bits.reset();
   }
-  if (request.tests_saved > kMostTestsSaved) {
-    throw malformed(fmt::format("A factor cannot save over {} tests.", kMostTestsSaved));
-  }
+  request.tests_saved = std::min(request.tests_saved, kMostTestsSaved);
+  return request;
 }
 
 /// An assignment, and the parts of its line that ask for P-1 before a test.
@@ -230,8 +234,7 @@ void take_work_fields(Fields& fields, const std::string& keyword, bool short_for
   }
   if (assignment.kind == TestKind::kPm1 || !parsed.asking_field.empty() ||
       request.bounds != Bounds{}) {
-    check_request(request);
-    assignment.pm1 = request;
+    assignment.pm1 = checked(request, assignment.kind != TestKind::kPm1);
   }
 }
 

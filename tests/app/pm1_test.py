@@ -80,7 +80,7 @@ class Factoring(Case):
 
     def test_senseless_requests_are_refused(self):
         for arguments in ("-B1 0", "-B1 1", "-B1 2.5", "-B1 1e10", "-B1 x", "-B2 1e13", "-B2 -5",
-                          "-B1 1000 -B2 999", "-tf 200", "-maxAlloc 0", "-maxAlloc 2T"):
+                          "-B1 1000 -B2 999", "-tf 200", "-maxAlloc -1", "-maxAlloc 2T"):
             self.assertEqual(len(self.lehmer(f"-pm1 1277 {arguments}", 2).splitlines()), 1, arguments)
         for arguments in "-pm1 2", "-pm1 15", "-prp 1277 -B1 100", "-pm1 29 -factors 239":
             self.assertEqual(len(self.lehmer(arguments, 2).splitlines()), 1, arguments)
@@ -88,6 +88,25 @@ class Factoring(Case):
         self.assertRegex(output, r"needs at least \d+ MiB .* -maxAlloc")
         self.assertNotIn("stage 1:", output)
         self.assertFalse((self.root / "results-0.txt").exists())
+
+    def test_too_little_memory_holds_up_no_test(self):
+        bounds = "B1=100,B2=3000;"
+        self.write("worktodo-0.txt", f"{bounds}Pfactor=1,2,373,-1,10,2\n{bounds}Test=521\n"
+                   f"{bounds}Test=263\nB2=3000;Test=607\n")
+        self.assertIn("Ending P-1 early", self.lehmer("-maxAlloc 0.0001", status=2))
+        self.assertEqual(list(map(summary, self.results())),
+                         [("P-1", 521, "NF"), ("LL", 521, "P"), ("P-1", 263, "F", "23671"),
+                          ("P-1", 607, "NF"), ("LL", 607, "P")])
+        self.assertEqual([result for result in self.results() if "b2" in result], [])
+        self.assertLess(self.results()[3]["b1"], 3000)
+        self.lehmer("-maxAlloc 0")
+        self.assertEqual(summary(self.results()[5]), ("P-1", 373, "F", "25569151"))
+
+    def test_senseless_hints_cost_no_test(self):
+        self.write("worktodo-0.txt", "PRP=1,2,521,-1,-1,2\nPRP=1,2,607,-1,70,9999\n")
+        self.lehmer()
+        self.assertEqual([summary(result) for result in self.results() if "res64" in result],
+                         [("PRP-3", 521, "P"), ("PRP-3", 607, "P")])
 
     def test_stage_2_keeps_within_its_memory(self):
         output = self.lehmer("-pm1 122033 -B1 100 -B2 1e5 -maxAlloc 0.002G")
