@@ -108,9 +108,14 @@ fs::path resolve_soft_link(const fs::path& name) {
 
 void deliver_proof(const fs::path& proofs) {
   const fs::path output = "result.proof";
-  const std::vector<std::string> names = list_folder(proofs);
-  if (!names.empty() && is_link(output)) {
+  if (!is_link(output)) {
+    return;
+  }
+  if (const std::vector<std::string> names = list_folder(proofs); !names.empty()) {
     copy_whole(proofs / names.front(), resolve_soft_link(output));
+  } else if (!size_of(resolve_soft_link(output))) {
+    // A factor leaves no proof, and the client fails a task that lacks one of its output files.
+    replace_file(resolve_soft_link(output), "No proof.\n");
   }
 }
 

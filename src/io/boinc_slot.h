@@ -41,7 +41,8 @@ std::optional<BoincTask> enter_slot();
 /// The file that a name in a slot stands for: the target of a soft link, or else the name itself.
 fs::path resolve_soft_link(const fs::path& name);
 
-/// Copies the proof in `proofs` to the output "result.proof", if the task has that output.
+/// Copies the proof in `proofs` to the output "result.proof", if the task has that output. With
+/// no proof, that file says so.
 void deliver_proof(const fs::path& proofs);
 
 /// Whether a task whose device failed may wait and try again. It may five times from each save, so

@@ -64,6 +64,16 @@ class Slot(Case):
             self.assertEqual(self.read("project/proof"), proof(1277, 1))
             self.assertEqual(self.read("project/in"), b"PRP=1277\n")
 
+    def test_a_factor_leaves_no_output_file_missing(self):
+        self.grant()
+        self.write("worktodo-0.txt", "B1=100,B2=3000;PRP=1,2,373,-1,10,2\n")
+        self.write("project/other", "")
+        self.write("result.proof", "<soft_link>project/proof</soft_link>\n")
+        self.lehmer()
+        self.assertEqual(self.read("project/proof"), b"No proof.\n")
+        self.write("M373_0", self.read("results-0.txt"))
+        self.assertEqual(validate("lehmer-check", self.root / "M373_0", self.root / "project/proof"), 0)
+
     def test_p_minus_1_is_no_finished_line(self):
         self.grant()
         self.write("worktodo-0.txt", "B1=10,B2=20;Test=44497,10,0\n")
@@ -141,6 +151,15 @@ class Validator(Case):
             self.assertEqual(validate("lehmer-check", self.output("a", found, **changes)), 1)
         for status, result in (0, found), (1, none):
             self.assertEqual(validate("lehmer-check", self.output("M2803_0", result), "absent"), status)
+
+    def test_hosts_may_choose_their_own_p_minus_1_before_a_test(self):
+        for name, bounds in ("a", "B1=10,B2=20;"), ("b", "B1=20,B2=90;"), ("c", ""):
+            self.write("worktodo-0.txt", f"{bounds}PRP=1277\n")
+            self.lehmer("-proof 0")
+            (self.root / "results-0.txt").rename(self.root / name)
+        self.write("untested", self.read("a").splitlines()[0])
+        for status, other in (0, "b"), (0, "c"), (1, "untested"):
+            self.assertEqual(validate("lehmer-compare", self.root / "a", self.root / other), status)
 
     def test_a_proof_stands_in_for_a_second_result(self):
         self.lehmer("-prp 1063 -factors 1485761479 -proof 2")

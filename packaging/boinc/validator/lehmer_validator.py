@@ -103,7 +103,10 @@ def read_results(path):
 
 
 def read_meanings(path):
-    return {meaning_of(result) for result in read_results(path)}
+    """A P-1 that led only to a test is left out, as each host chooses its own bounds, or none."""
+    meanings = {meaning_of(result) for result in read_results(path)}
+    tested = {meaning.exponent for meaning in meanings if meaning.worktype in ("LL", "PRP-3")}
+    return {meaning for meaning in meanings if not (meaning.bounds and meaning.exponent in tested)}
 
 
 def assigned_exponents(path):
