@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <random>
 
+#include "arith/float_field.h"
+#include "arith/paired_dft.h"
 #include "engine/contract.h"
 #include "engine/cpu/column_pass.h"
 #include "engine/cpu/cpu_backend.h"
@@ -178,6 +180,26 @@ TEST_P(EachInstructionSet, DamageAnywhereIsCaught) {
       }
     }
   }
+}
+
+// Not every instruction set uses each of these lengths.
+TEST(PairedDft, EqualsTwiddlesThenTransform) {
+  arith::unrolled<kMaxRadix / 2>([](auto index) {
+    constexpr int kHalf = index + 1;
+    const arith::Complex<double> twiddle{0.6, -0.8};
+    arith::Values<double, 2 * kHalf> x;
+    arith::Values<double, 2 * kHalf> twiddled;
+    for (int j = 0; j < 2 * kHalf; ++j) {
+      x[j] = {std::sqrt(j + 2.0), 1 / (j - 1.5)};
+      twiddled[j] = j < kHalf ? x[j] : x[j] * twiddle;
+    }
+    const auto y = arith::paired_dft<arith::Fp64, 2 * kHalf>(
+        [&](int j) { return arith::twiddled_butterfly(x[j], x[j + kHalf], twiddle); });
+    const auto expected = arith::forward_dft<arith::Fp64>(twiddled);
+    for (int k = 0; k < 2 * kHalf; ++k) {
+      EXPECT_LT(std::hypot(y[k].re - expected[k].re, y[k].im - expected[k].im), 1e-13) << 2 * kHalf;
+    }
+  });
 }
 
 TEST(Shares, AnIdleMemberTakesTheLaterHalf) {

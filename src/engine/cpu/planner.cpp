@@ -38,9 +38,9 @@ constexpr std::size_t kFirstLevelSize = 28 << 10;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
 constexpr std::size_t kLeastWorkPerThread = 32768;
 /// Measured rises in round-off, as the bits per word that would cause the same: for rounding
-/// products before sums, and for each stage of radix 3 or 5.
+/// products before sums, and for each stage of radix 5 after the first.
 constexpr double kUnfusedBits = 0.08;
-constexpr double kOddStageBits = 0.03;
+constexpr double kRadix5Bits = 0.03;
 
 const Costs& costs_of(const Kernels& kernels) {
   return kernels.product_radix == kMaxRadix ? kWith32Registers : kWith16Registers;
@@ -181,11 +181,10 @@ double cost_of(const Plan& plan, std::size_t cache_size) {
 
 /// Whether the plan's round-off is no worse than what the limit of its length allows for.
 bool accurate_enough(const Plan& plan, std::uint32_t p) {
-  const auto odd = [](int radix) { return radix == 3 || radix == 5; };
-  const auto odd_stages = std::ranges::count_if(plan.column_radices, odd) +
-                          std::ranges::count_if(plan.row_radices, odd);
+  const auto fives = static_cast<double>(std::ranges::count(plan.column_radices, 5) +
+                                         std::ranges::count(plan.row_radices, 5));
   const double bits =
-      (plan.kernels->fused ? 0 : kUnfusedBits) + kOddStageBits * static_cast<double>(odd_stages);
+      (plan.kernels->fused ? 0 : kUnfusedBits) + kRadix5Bits * std::max(0.0, fives - 1);
   return p + bits * plan.length() <=
          static_cast<double>(max_exponent({TransformType::kFp64, plan.length()}));
 }
