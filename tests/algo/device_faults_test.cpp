@@ -186,6 +186,27 @@ TEST(DeviceFaults, InPm1AreCaughtOrHarmless) {
   }
 }
 
+TEST(Tripling, IsRightAtTheFewestBitsThatALengthAllows) {
+  const std::vector<bool> triples(100, true);
+  for (const TransformType type : all_transform_types()) {
+    const gpu::Plan plan = gpu::parse_plan(to_string(type) + " columns=2x2,w2,t4 rows=2x2,t4" +
+                                           (type == TransformType::kFp64 ? "" : " tabled"))
+                               .value();
+    auto p = static_cast<Exponent>(min_exponent(plan.transform()));
+    while (!is_prime(p)) {
+      ++p;
+    }
+    gpu::GpuEngine engine{gpu::pool(), std::make_shared<gpu::Blueprint>(gpu::pool(), plan, p), 1};
+    const auto exact = make_exact_engine(p, 1);
+    for (Engine* each : std::initializer_list<Engine*>{&engine, exact.get()}) {
+      each->set(Register{0}, 1);
+      each->square_and_triple(Register{0}, triples);
+    }
+    EXPECT_EQ(engine.get(Register{0}), exact->get(Register{0})) << engine.plan();
+    EXPECT_TRUE(engine.check().good()) << engine.plan();
+  }
+}
+
 /// Each `start` is like a new process, on a device with these faults.
 class FactoringKernels : public testing::Test {
  protected:

@@ -122,10 +122,11 @@ class Factoring(Case):
 class Rows(Case):
     def check(self, device, largest):
         self.write("rows.csv", "\n".join(["exponent,B1,B2,factor", *ROWS]))
+        # Nearly all of PoCL's time is its compiler's; unspecialised, it builds each kernel once.
         subprocess.run([sys.executable, CHECK_FACTORS, LEHMER, self.root / "rows.csv",
                         f"--lehmer-args=-d {device} -threads 1", f"--largest={largest}"], check=True,
                        env={**os.environ, "XDG_CACHE_HOME": str(self.root),
-                            "POCL_MAX_PTHREAD_COUNT": "1"})
+                            "POCL_MAX_PTHREAD_COUNT": "1", "POCL_WORK_GROUP_SPECIALIZATION": "0"})
 
     def test_on_the_cpu(self):
         self.check("cpu", 2**32)
