@@ -56,6 +56,20 @@ TEST(Planner, FindsAPlanWithinTheLimitsForEveryTypeAndSize) {
   }
 }
 
+TEST(Planner, FindsAPlanForEveryOddPartWithTheSmallestRadices) {
+  Limits limits = kSmall;
+  limits.largest_radix = 8;
+  for (const TransformType type : {TransformType::kFp64, TransformType::kM61}) {
+    for (const std::uint32_t length : offered_lengths(type)) {
+      if (length >= 256 * 1024 && length < 512 * 1024) {
+        const auto p = static_cast<Exponent>(max_exponent({type, length}));
+        EXPECT_EQ(rank_plans(nominal_speeds(type), std::array{length}, p, limits, 1).size(), 1)
+            << to_string(Transform{type, length});
+      }
+    }
+  }
+}
+
 TEST(Planner, PrefersResiduesWhereFp64IsSlow) {
   constexpr Exponent kP = 84239371;
   const auto best_time = [](const Speeds& speeds) {

@@ -26,12 +26,13 @@ void expect_prime(TransformType type, Exponent p) {
 
 /// So short a transform leaves most of a GPU idle, so the types run side by side.
 TEST(WholeTest, EveryTypeFindsAKnownPrime) {
-  if (std::getenv("LEHMER_SLOW_TESTS") == nullptr || !kernel::test_device().info().is_gpu) {
-    GTEST_SKIP() << "It needs LEHMER_SLOW_TESTS and a GPU.";
+  if (std::getenv("LEHMER_SLOW_TESTS") == nullptr) {
+    GTEST_SKIP() << "It needs LEHMER_SLOW_TESTS.";
   }
+  const Exponent p = kernel::test_device().info().is_gpu ? 3021377 : 9689;
   std::vector<std::jthread> threads;
   for (const TransformType type : all_transform_types()) {
-    threads.emplace_back(expect_prime, type, 3021377);
+    threads.emplace_back(expect_prime, type, p);
   }
 }
 

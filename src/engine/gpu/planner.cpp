@@ -19,6 +19,8 @@ using Radices = std::vector<std::uint32_t>;
 /// A tidy shape can make up for a length that is this much longer than the shortest.
 constexpr double kLongestDetour = 1.2;
 constexpr std::uint32_t kLongestPass = 8192;
+/// No limit on radices may rule this one out, since nothing smaller makes it up.
+constexpr std::uint32_t kLargestPrime = 11;
 constexpr std::uint32_t kMostUneven = 12;
 constexpr std::uint32_t kMostRounds = 4;
 constexpr std::uint32_t kEvenGroup = 384;
@@ -69,7 +71,7 @@ void add_factorings(std::uint32_t rest, std::size_t stages, std::uint32_t larges
     all.push_back(radices);
   }
   for (const std::uint32_t radix : kRadices) {
-    if (stages != 0 && radix <= largest && rest % radix == 0) {
+    if (stages != 0 && (radix <= largest || radix == kLargestPrime) && rest % radix == 0) {
       radices.push_back(radix);
       add_factorings(rest / radix, stages - 1, largest, radices, all);
       radices.pop_back();

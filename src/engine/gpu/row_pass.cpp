@@ -144,7 +144,11 @@ class RowKernel {
         break;
       case RowWork::kMultiply: {
         std::vector<PartnerLines> other;
-        forward(global(next_buffer(), task_));
+        // A product is never a Lucas-Lehmer step, but compilers cannot know. Otherwise AMD's holds
+        // this transform's addresses and twists in registers for the next. NVIDIA's does not.
+        const bool is_nvidia = group_->has(kernel::Feature::kBitFields);
+        const U32 task = select(is_nvidia ? Bool{false} : lucas_lehmer_, U32{0}, task_);
+        forward(next_buffer(), task);
         for (const Butterfly& butterfly : tile_.butterflies(last())) {
           other.emplace_back(*group_, tile_, butterfly, false);
         }
@@ -186,16 +190,17 @@ class RowKernel {
     return {tile_, data, map, plan().drops_reads};
   }
 
-  void forward(const GlobalTile& source) const {
+  void forward(const RawArray& data, const U32& task) const {
+    const GlobalTile source = global(data, task);
     const GlobalTile::Source values = source.load(0);
     tile_.forward([&](const Butterfly& b) { return conjugate_partner(ring(), b, values(b)); },
-                  task_);
+                  task);
   }
 
   /// By what `factor` gives for each value of the last stage; if nothing, by itself.
   void multiply(
       const std::function<std::optional<Partners>(const Butterfly&, std::uint32_t)>& factor) const {
-    forward(global(data_, task_));
+    forward(data_, task_);
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
       const Element root =
           times_root(ring(), tables_, pass_->column_roots_, butterfly.number, Direction::kForward,
@@ -238,7 +243,7 @@ class RowKernel {
   }
 
   void make_factor(const RawArray& factor) const {
-    forward(global(data_, task_));
+    forward(data_, task_);
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
       const PartnerLines lines{*group_, tile_, butterfly, false};
       group_->when(butterfly.active, [&] {
@@ -277,8 +282,11 @@ class RowKernel {
 
 TracedKernel RowPass::kernel(RowWork work) const {
   constexpr std::array kNames{"square", "multiply", "make_factor", "multiply_by_difference"};
-  // The rings' kernels follow each other, and share nothing.
-  const Needs needs = briefs_ || job_->plan.middle ? Needs::kPrevious : Needs::kNothing;
+  // The rings' kernels follow each other, and share nothing. Only reads that pass the unit's own
+  // cache by are sure to see the last carry step without a wait.
+  const Plan& plan = job_->plan;
+  const bool reads_afresh = plan.drops_reads && plan.features.has(kernel::Feature::kCacheHints);
+  const Needs needs = briefs_ || plan.middle || !reads_afresh ? Needs::kPrevious : Needs::kNothing;
   return trace_pass(
       kNames.at(static_cast<std::size_t>(work)), *job_, job_->plan.rows, work != RowWork::kMultiply,
       tasks(), [&](Group& group) { RowKernel{*this, group, work}.trace(); }, needs);
