@@ -3,16 +3,21 @@
 
 #include <thread>
 
-#include "engine/gpu/gpu_backend.h"
+#include "engine/gpu/gpu_engine.h"
+#include "engine/gpu/planner.h"
+#include "engine/length_limits.h"
 #include "kernel/test_device.h"
 
-namespace lehmer {
+namespace lehmer::gpu {
 namespace {
 
 void expect_prime(TransformType type, Exponent p) {
   constexpr Register kValue{0};
-  const auto backend = make_gpu_backend(kernel::open_test_device(), {});
-  const auto engine = backend->make_engine({.exponent = p, .choice = {type, {}}});
+  const auto device = kernel::open_test_device();
+  const auto plans = rank_plans(nominal_speeds(type), usable_lengths({.exponent = p}, type), p,
+                                limits_of(device->info(), device->features()), 1);
+  const auto engine = std::make_unique<GpuEngine>(
+      *device, std::make_shared<Blueprint>(*device, plans.at(0).plan, p), 1);
   engine->set(kValue, 4);
   engine->lucas_lehmer(kValue, p - 3, 0);
   EXPECT_TRUE(engine->get(kValue) != 0) << engine->plan();
@@ -37,4 +42,4 @@ TEST(WholeTest, EveryTypeFindsAKnownPrime) {
 }
 
 }  // namespace
-}  // namespace lehmer
+}  // namespace lehmer::gpu
