@@ -322,6 +322,16 @@ TEST(Factors, AWholeGcdIsSplitIntoPrimes) {
   EXPECT_EQ(find_factors(29, 0, 233 * 1103, {20, 20}).factors, Factors{});
 }
 
+// With mingw-w64, a thread that is detached at once is now and then lost.
+TEST(Factors, EverySearchIsRunEvenAfterAnAbandonedOne) {
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::ignore = FactorSearch{11, 89, 1, {2, 2}};
+    const FactorSearch search{11, 23, 1, {2, 2}};
+    ASSERT_TRUE(search.ready_within(std::chrono::seconds{20})) << trial;
+    ASSERT_EQ(search.found().factors, Factors{23});
+  }
+}
+
 // The values are those of the calculator by Mihai Preda, as AutoPrimeNet has it.
 TEST(Bounds, TheChanceAgreesWithAPublishedCalculator) {
   const Chance chance = chance_of_factor(100'000'007, 76, {1'000'000, 30'000'000});

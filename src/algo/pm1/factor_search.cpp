@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <thread>
 
 #include "algo/pm1/primes.h"
 #include "algo/verdict.h"
@@ -101,14 +100,7 @@ Found find_factors(Exponent p, const mpz_class& value, const mpz_class& known, B
 }
 
 FactorSearch::FactorSearch(Exponent p, const mpz_class& value, const mpz_class& known,
-                           Bounds bounds) {
-  std::packaged_task<Found()> task{[=] { return find_factors(p, value, known, bounds); }};
-  found_ = task.get_future().share();
-  std::thread{std::move(task)}.detach();
-}
-
-bool FactorSearch::ready_within(std::chrono::milliseconds time) const {
-  return found_.wait_for(time) == std::future_status::ready;
-}
+                           Bounds bounds)
+    : errand_{std::packaged_task<Found()>{[=] { return find_factors(p, value, known, bounds); }}} {}
 
 }  // namespace lehmer::pm1

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <chrono>
-#include <future>
 #include <vector>
 
+#include "algo/errand.h"
 #include "algo/snapshot.h"
 #include "engine/mersenne.h"
 
@@ -22,18 +22,19 @@ struct Found {
 /// it, with a GCD after each prime.
 Found find_factors(Exponent p, const mpz_class& value, const mpz_class& known, Bounds bounds);
 
-/// The same on a thread of its own. GMP cannot be interrupted, so destroying the search abandons
-/// the thread instead of waiting for it.
+/// The same on a thread of its own.
 class FactorSearch {
  public:
   FactorSearch(Exponent p, const mpz_class& value, const mpz_class& known, Bounds bounds);
 
-  [[nodiscard]] bool ready_within(std::chrono::milliseconds time) const;
+  [[nodiscard]] bool ready_within(std::chrono::milliseconds time) const {
+    return errand_.ready_within(time);
+  }
   /// Waits for the answer.
-  [[nodiscard]] const Found& found() const { return found_.get(); }
+  [[nodiscard]] const Found& found() const { return errand_.answer(); }
 
  private:
-  std::shared_future<Found> found_;
+  Errand<Found> errand_;
 };
 
 }  // namespace lehmer::pm1
