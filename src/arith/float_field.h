@@ -65,13 +65,19 @@ struct Rounded {
   Real error;    ///< The exact product less that integer.
 };
 
-/// Rounds value * factor to an integer.
-template <class Scalar, class Real>
-LEHMER_INLINE Rounded<Real> round_product(const Real& value, const Real& factor) {
-  const Real rounder{kRounder<Scalar>};
+/// Rounds value * factor to a multiple of a power of two, given kRounder times that power.
+template <class Real>
+LEHMER_INLINE Rounded<Real> round_product(const Real& value, const Real& factor,
+                                          const Real& rounder) {
   const Real biased = fma(value, factor, rounder);
   const Real negated = rounder - biased;
   return {biased, negated, fma(value, factor, negated)};
+}
+
+/// Rounds value * factor to an integer.
+template <class Scalar, class Real>
+LEHMER_INLINE Rounded<Real> round_product(const Real& value, const Real& factor) {
+  return round_product(value, factor, Real{kRounder<Scalar>});
 }
 
 }  // namespace lehmer::arith

@@ -37,4 +37,18 @@ LEHMER_INLINE Partners<Real> multiply_partners(const Partners<Real>& a, const Pa
   return {multiply_add(a.x, b.x, shared), multiply_add(a.y, b.y, shared)};
 }
 
+/// The same two products where y comes and goes as its conjugate, which changes no sign.
+template <class Real>
+LEHMER_INLINE Partners<Real> square_mirrored(const Partners<Real>& a, const Complex<Real>& factor) {
+  Complex<Real> shared = square(a.x - conjugate(a.y)) * factor;
+  return {square_add(a.x, shared), square_add(a.y, conjugate(shared))};
+}
+
+template <class Real>
+LEHMER_INLINE Partners<Real> multiply_mirrored(const Partners<Real>& a, const Partners<Real>& b,
+                                               const Complex<Real>& factor) {
+  Complex<Real> shared = (a.x - conjugate(a.y)) * (b.x - conjugate(b.y)) * factor;
+  return {multiply_add(a.x, b.x, shared), multiply_add(a.y, b.y, conjugate(shared))};
+}
+
 }  // namespace lehmer::arith

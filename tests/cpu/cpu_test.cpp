@@ -87,6 +87,7 @@ TEST_P(EachInstructionSet, EveryRadixMatchesGmpInEveryPlace) {
   for (int radix = 2; radix <= kMaxRadix; ++radix) {
     for (const Plan& plan : {Plan{GetParam(), {1, radix, radix}, {kMaxRadix}, 4, 2},
                              Plan{GetParam(), {4, radix, 2}, {radix, kMaxRadix}, 8, 1},
+                             Plan{GetParam(), {3, radix}, {radix, radix, kMaxRadix}, 2, 1},
                              Plan{GetParam(), {widest_carry(), 3, radix, 2}, {kMaxRadix}, 2, 1}}) {
       expect_matches_gmp(*make_engine(17 * plan.length() + 11, 2, plan));
     }
@@ -136,17 +137,19 @@ TEST_P(EachInstructionSet, MultipliesByDifferencesInRandomShapes) {
 }
 
 TEST_P(EachInstructionSet, LucasLehmerSubtractsFromBitsEverywhere) {
-  const Plan plan{GetParam(), {widest_carry(), 3}, {kMaxRadix}, 4, 1};
-  // 2 generates all residues modulo these primes, so no shift comes twice.
-  const Exponent p = plan.length() == 768 ? 9221 : 36877;
-  const auto exact = make_exact_engine(p, 1);
-  const auto engine = make_engine(p, 1, plan);
-  for (Engine* each : {exact.get(), engine.get()}) {
-    each->set(Register{0}, 8);
-    each->lucas_lehmer(Register{0}, 9220, 1);
+  for (const Radices& columns : {Radices{widest_carry(), 3}, Radices{3, widest_carry()}}) {
+    const Plan plan{GetParam(), columns, {kMaxRadix}, 4, 1};
+    // 2 generates all residues modulo these primes, so no shift comes twice.
+    const Exponent p = plan.length() == 768 ? 9221 : 36877;
+    const auto exact = make_exact_engine(p, 1);
+    const auto engine = make_engine(p, 1, plan);
+    for (Engine* each : {exact.get(), engine.get()}) {
+      each->set(Register{0}, 8);
+      each->lucas_lehmer(Register{0}, 9220, 1);
+    }
+    EXPECT_TRUE(engine->get(Register{0}) == exact->get(Register{0})) << engine->plan();
+    EXPECT_TRUE(engine->check().good()) << engine->plan();
   }
-  EXPECT_TRUE(engine->get(Register{0}) == exact->get(Register{0}));
-  EXPECT_TRUE(engine->check().good());
 }
 
 TEST_P(EachInstructionSet, ReportsRoundOffOnceAndTooShortLengths) {
@@ -177,6 +180,28 @@ TEST_P(EachInstructionSet, DamageAnywhereIsCaught) {
       for (const Health& health : {read, pass.take_health()}) {
         EXPECT_EQ(health.out_of_range, damage != 0) << damage;
         EXPECT_TRUE(std::isfinite(damage) || health.round_off == 0.5) << damage;
+      }
+    }
+  }
+}
+
+TEST_P(EachInstructionSet, ChecksSeeEachWordOfACell) {
+  // With one row and whole bits for each word, the carry step only divides by the columns.
+  const Plan plan{GetParam(), {1}, {kMaxRadix}, 2, 1};
+  ColumnPass pass{{16 * plan.length(), plan.length()}, plan};
+  Team team{1};
+  const auto health = [&](std::size_t word, double coefficient) {
+    Buffer data{plan.register_size()};
+    data.data()[word] = coefficient * static_cast<double>(plan.columns());
+    pass.carry(data.data(), {}, team, 0);
+    return pass.take_health();
+  };
+  for (std::size_t word = 0; word < plan.cell_size(); ++word) {
+    for (const double sign : {1, -1}) {
+      EXPECT_NEAR(health(word, sign * 1000.3).round_off, 0.3, 1e-6);
+      EXPECT_TRUE(health(word, sign * (0x1p51 - 1)).good());
+      for (const double size : {0x1p51 + 1, 0x1p52, 0x1p53, 0x1p54, 0x1p70}) {
+        EXPECT_TRUE(health(word, sign * size).out_of_range) << sign * size;
       }
     }
   }
@@ -230,6 +255,22 @@ TEST(InstructionSets, AllButTheOldestFuseProducts) {
     const std::string name = set->name;
     EXPECT_TRUE(set->fused || name == "sse2" || name == "generic") << name;
   }
+}
+
+TEST(RoundOff, DoesNotAddUpOverStagesOfOneRadix) {
+  const auto mean_round_off = [](const Radices& columns, const Radices& rows) {
+    const Plan plan{supported_kernels().front(), columns, rows, 4, 1};
+    const auto engine = make_engine(largest_exponent(plan.length()), 1, plan);
+    double sum = round_off(*engine, 1);
+    for (int i = 1; i < 40; ++i) {
+      engine->square(Register{0}, 1);
+      sum += engine->check().round_off;
+    }
+    return sum / 40;
+  };
+  // The constants of radix 4 are exact. With the bias of radix 3 left in, the ratio is 1.15.
+  EXPECT_LT(mean_round_off({4, 3, 3, 3}, {3, 3, 3, 8}),
+            1.07 * mean_round_off({4, 4, 4}, {4, 4, 2, 8}));
 }
 
 TEST(Planner, EveryLengthHasAValidPlan) {

@@ -5,6 +5,8 @@
 
 namespace lehmer::cpu::LEHMER_CPU_TARGET {
 
+inline constexpr double kRounder = arith::kRounder<double> * kUnit;
+
 /// The vectors that describe the words of one cell.
 struct Pattern {
   const std::byte* data;
@@ -23,27 +25,24 @@ struct Width {
   int half;
 };
 
-/// Exact for any integer below 2^53 in size, and a width of at least 2.
+/// Exact for any number of units below 2^53 in size, and a width of at least 2.
 LEHMER_INLINE arith::Split<Vector> split(const Vector& value, const Width& width) {
-  Vector rounder{arith::kRounder<double>};
+  Vector rounder{kRounder};
   Vector carry = fma(value, width.pattern.part(kInverseBase, width.half), rounder) - rounder;
   return {fma(-carry, width.pattern.part(kBase, width.half), value), carry};
 }
 
 /// What the checks saw, lane by lane.
 struct Findings {
-  Vector round_off{0.0};
-  /// The sum of the squares of the coefficients, which for one operation per word bounds them all
-  /// and keeps any NaN.
-  Vector squares{0.0};
+  LargestSize round_off;
+  Vector biased_bits{kRounder};  ///< Those of all coefficients with the rounder.
 };
 
 template <int kRadix>
 struct Scratch {
   /// In the order of the pairs, so that reading one place earlier hands each to the next pair.
   alignas(Vector) double carries[kRadix][(kMaxTileWidth + 1) * kLanes];
-  /// The products of the weights of row and column. The inverse one is negated, so that rounding
-  /// gives the coefficient itself as `negated`.
+  /// The products of the weights of row and column.
   alignas(Vector) double forward_weights[kRadix][kMaxTileWidth];
   alignas(Vector) double inverse_weights[kRadix][kMaxTileWidth];
 };
@@ -62,7 +61,7 @@ class RowCarry {
     const Weight* const weights = job.row_weights + butterfly * kRadix;
     for (std::size_t column = 0; column < job.width; column += kLanes) {
       Vector forward = load_unaligned(job.column_weights[0] + column);
-      Vector inverse = -load_unaligned(job.column_weights[1] + column);
+      Vector inverse = load_unaligned(job.column_weights[1] + column);
       unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
         store(forward * Vector{weights[leg].forward}, &scratch.forward_weights[leg][column]);
         store(inverse * Vector{weights[leg].inverse}, &scratch.inverse_weights[leg][column]);
@@ -79,24 +78,27 @@ class RowCarry {
   template <bool kStoresWords>
   LEHMER_INLINE void send(std::size_t column, Findings& findings) {
     Cells<kRadix> x;
-    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = load_cell(cell(column, leg)); });
+    unrolled<kRadix>(
+        [&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = in_register(load_cell(cell(column, leg))); });
     x = dft<Direction::kInverse>(x);
     unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
       Pattern words = pattern(column, leg);
       Cell weights = words.weights(kInverseWeight, scratch_.inverse_weights[leg][column]);
-      auto low = arith::round_product<double>(x[leg].re, weights.re);
-      auto high = arith::round_product<double>(x[leg].im, weights.im);
-      findings.round_off = largest_size(findings.round_off, low.error, high.error);
+      auto low = arith::round_product(x[leg].re, weights.re, Vector{kRounder});
+      auto high = arith::round_product(x[leg].im, weights.im, Vector{kRounder});
+      findings.round_off.see(low.error, high.error);
+      findings.biased_bits = bitwise_or(findings.biased_bits, bitwise_or(low.biased, high.biased));
       Cell whole{low.negated, high.negated};
-      findings.squares = fma(whole.re, whole.re, fma(whole.im, whole.im, findings.squares));
       if constexpr (kTripled) {  // Exact, for coefficients that pass the check of their range.
         whole = whole * Vector{3.0};
       }
-      auto pair = arith::carry_out<Vector, Width>({whole.re, whole.im}, {{words, 0}, {words, 1}});
+      // The low word is split only once, when its carry has come. What it will pass on counts here
+      // already, so that the high word ends in balance.
+      Vector carry = split(fma(whole.re, words.part(kInverseBase, 0), whole.im), {words, 1}).carry;
       if constexpr (kStoresWords) {
-        store(Cell{pair.words.low, pair.words.high}, cell(column, leg));
+        store(Cell{whole.re, fma(-carry, words.part(kBase, 1), whole.im)}, cell(column, leg));
       }
-      store(pair.carry, &carry_into(column, leg) + 1);
+      store(carry, &carry_into(column, leg) + 1);
     });
   }
 
@@ -116,8 +118,9 @@ class RowCarry {
       Cell w = weights(leg);
       return Cell{x[leg].re * w.re, x[leg].im * w.im};
     };
-    if constexpr (kRadix == 1) {
-      x[0] = weighted(0);
+    if constexpr (kRadix % 2 != 0) {
+      unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = weighted(leg); });
+      x = dft<Direction::kForward>(x);
     } else {
       x = arith::paired_dft<Fp64, kRadix>([&](int leg) LEHMER_INLINE_LAMBDA {
         Cell a = weighted(leg);
@@ -151,8 +154,6 @@ static CarryReport carry(const Carry& shared_job, Lookahead& ahead) {
   Prefetcher<2 * kRadix> prefetcher{ahead};  // Each loop takes as long as two stages.
   Scratch<kRadix> scratch;
   Findings findings;
-  Vector largest{0.0};
-  Vector total{0.0};  // A maximum may drop a NaN, but a sum cannot.
   for (std::size_t butterfly = 0; butterfly != job.rows / kRadix; ++butterfly) {
     RowCarry<kRadix, kTripled> rows{job, butterfly, scratch};
     double* const carries = job.carries + butterfly * kRadix;
@@ -172,11 +173,8 @@ static CarryReport carry(const Carry& shared_job, Lookahead& ahead) {
     }
     unrolled<kRadix>([&](auto leg)
                          LEHMER_INLINE_LAMBDA { carries[leg] = rows.carry_into(job.width, leg); });
-    largest = max(largest, findings.squares);
-    total = total + findings.squares;
-    findings.squares = Vector{0.0};
   }
-  return {largest_lane(findings.round_off), largest_lane(largest) + 0 * sum_of_lanes(total)};
+  return {findings.round_off.value() / kUnit, all_within(findings.biased_bits, 2, 4)};
 }
 
 }  // namespace lehmer::cpu::LEHMER_CPU_TARGET

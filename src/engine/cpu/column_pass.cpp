@@ -11,10 +11,7 @@ namespace lehmer::cpu {
 namespace {
 
 /// Doubles of a tile that stay in the first-level cache.
-constexpr std::size_t kCachedSize = 4096;
-/// Coefficients are rounded correctly below 2^51. The sums of at most 256 squares that are held
-/// against this stay below 2^100 at the limit of any length.
-constexpr double kSquareLimit = 0x1p102;
+constexpr std::size_t kCachedSize = 3072;
 /// Packing wants two bits to spare.
 constexpr double kWordLimit = 0x1p29;
 
@@ -23,9 +20,8 @@ void merge(const Health& seen, Health& health) {
   health.out_of_range = health.out_of_range || seen.out_of_range;
 }
 
-Health health_of(double round_off, double size, double limit) {
-  return {.round_off = std::isfinite(size) ? std::min(round_off, 0.5) : 0.5,
-          .out_of_range = !(size < limit)};
+Health health_of(double round_off, bool in_range) {
+  return {.round_off = in_range ? std::min(round_off, 0.5) : 0.5, .out_of_range = !in_range};
 }
 
 }  // namespace
@@ -37,12 +33,12 @@ ColumnPass::ColumnPass(arith::WordLayout layout, const Plan& plan)
       tiles_{plan.tiles()},
       tile_row_size_{plan.tile_row_size()},
       pitch_{plan.pitch()},
-      stages_{
-          make_stages(plan.column_radices, coprime_stages(plan.column_radices), tile_row_size_)},
+      stages_{make_stages(plan.column_radices, coprime_stages(plan.column_radices), tile_row_size_,
+                          plan.lanes())},
       tables_{layout, plan},
       shares_{plan.threads} {
   for (const Step& step : walk(stages_, kCachedSize)) {
-    if (step.stage != stages_.size() && (step.stage == 0 || stages_[step.stage].radix != 1)) {
+    if (step.stage != stages_.size()) {
       (step.forward ? forward_steps_ : inverse_steps_).push_back(step);
     }
   }
@@ -134,7 +130,7 @@ void ColumnPass::read(const double* data, std::size_t tile, std::int32_t* words,
       const double value =
           cells[tables_.place(row) * tile_row_size_ + offset] * (weight.inverse * gain);
       const double rounded = value + arith::kRounder<double> - arith::kRounder<double>;
-      const Health seen = health_of(std::abs(value - rounded), std::abs(value), kWordLimit);
+      const Health seen = health_of(std::abs(value - rounded), std::abs(value) < kWordLimit);
       merge(seen, health);
       words[row * pitch + word] = seen.out_of_range ? 0 : static_cast<std::int32_t>(rounded);
     });
@@ -161,11 +157,9 @@ void ColumnPass::run_steps(std::span<const Step> steps, double* cells, std::size
                       .pieces = leg_rows,
                       .pitch = static_cast<std::ptrdiff_t>(pitch),
                       .blocks = step.blocks,
-                      .twiddles = &stage.twiddles[step.first_block]};
+                      .twiddles = stage.twiddles.of(step.first_block)};
     const StageKernels& kinds = kernels_.stages[stage.radix];
-    const SweepKernels& kernels = step.stage + 1 == stages_.size() ? kinds.last
-                                  : stage.plain                    ? kinds.plain
-                                                                   : kinds.twiddled;
+    const SweepKernels& kernels = stage.plain ? kinds.plain : kinds.twiddled;
     (step.forward ? kernels.forward : kernels.inverse)(sweep, ahead);
   }
 }
@@ -208,7 +202,7 @@ void ColumnPass::subtract(std::uint32_t bit, std::size_t tile, double* target) c
 void ColumnPass::run_carry(const Carry& job, bool tripled, Workspace& workspace,
                            Lookahead& ahead) const {
   const CarryReport report = kernels_.carries[stages_[0].radix][tripled ? 1 : 0](job, ahead);
-  merge(health_of(report.round_off, report.square_bound, kSquareLimit), workspace.health);
+  merge(health_of(report.round_off, report.in_range), workspace.health);
 }
 
 }  // namespace lehmer::cpu

@@ -17,21 +17,14 @@ namespace lehmer::cpu::LEHMER_CPU_TARGET {
 
 namespace {
 
-void twist(const Twiddles* source, const Twiddles& excess, std::size_t count, Twiddles* target) {
-  for (int leg = 0; leg < kMaxRadix; leg += kLanes) {
-    const Cell small{load(excess.re + leg), load(excess.im + leg)};
-    for (std::size_t i = 0; i != count; ++i) {
-      const Cell root{load(source[i].re + leg), load(source[i].im + leg)};
-      const Cell twisted = root + root * small;
-      store(twisted.re, target[i].re + leg);
-      store(twisted.im, target[i].im + leg);
+void twist(const double* source, const double* excess, std::size_t size, std::size_t blocks,
+           double* target) {
+  for (std::size_t first = 0; first != size; first += kCellSize) {
+    Cell small = load_cell(excess + first);
+    for (std::size_t at = first; at < blocks * size; at += size) {
+      Cell root = in_register(load_cell(source + at));
+      store(root + root * small, target + at);
     }
-  }
-}
-
-void conjugate_all(const double* source, std::size_t count, double* target) {
-  for (std::size_t i = 0; i != count; i += kCellSize) {
-    store(conjugate(load_cell(source + i)), target + i);
   }
 }
 
@@ -45,11 +38,12 @@ template <int kRadix, SweepKind kKind>
 constexpr SweepKernels kSweeps{run_sweep<Direction::kForward, kRadix, kKind>,
                                run_sweep<Direction::kInverse, kRadix, kKind>};
 
-/// An even radix is plain only in the rare columns whose first radix is 1.
+/// The last radix of a row is a multiple of the lanes.
 template <int kRadix>
 constexpr StageKernels kStage{
-    kSweeps<kRadix, SweepKind::kTwiddled>, kSweeps<kRadix, SweepKind::kLast>,
-    kSweeps<kRadix, kRadix % 2 != 0 ? SweepKind::kPlain : SweepKind::kTwiddled>};
+    kSweeps<kRadix, SweepKind::kTwiddled>, kSweeps<kRadix, SweepKind::kSwapping>,
+    kSweeps<kRadix, kRadix % kLanes == 0 ? SweepKind::kLast : SweepKind::kTwiddled>,
+    kSweeps<kRadix, SweepKind::kPlain>};
 
 template <int kRadix>
 constexpr std::array<CarryKernel, 2> carries() {
@@ -79,9 +73,8 @@ constinit const Kernels kKernels{
                 kStage<8>}},
     .products = {product<0>, product<1>, product<2>},
     .finish = finish,
-    .carries = {{{}, carries<1>(), {}, {}, carries<4>(), {}, {}, {}, carries<8>()}},
+    .carries = {{{}, carries<1>(), {}, carries<3>(), carries<4>(), {}, {}, {}, carries<8>()}},
     .twist = twist,
-    .conjugate = conjugate_all,
     .combine = combine,
 };
 

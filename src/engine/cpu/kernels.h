@@ -16,11 +16,11 @@ inline constexpr int kMaxRadix = 8;
 inline constexpr std::size_t kMaxTileWidth = 16;
 inline constexpr std::size_t kCacheLine = 64;
 
-/// One factor for each leg of a butterfly. That of leg 0 is 1, and is not read.
-struct alignas(kCacheLine) Twiddles {
-  double re[kMaxRadix];
-  double im[kMaxRadix];
-};
+/// The twiddles of a block are one factor for each leg, in whole cells. That of leg 0 is 1, and is
+/// not read.
+constexpr std::size_t twiddles_size(std::size_t radix, std::size_t lanes) {
+  return (radix + lanes - 1) / lanes * 2 * lanes;
+}
 
 /// Memory that will be needed next, as equal pieces at a constant distance. Each butterfly asks
 /// for a little of it, so that the memory bus is evenly busy. These sizes count bytes.
@@ -41,25 +41,34 @@ struct Sweep {
   std::size_t pieces;
   std::ptrdiff_t pitch;  ///< From one piece to the next.
   std::size_t blocks;
-  const Twiddles* twiddles;  ///< One for each block.
+  const double* twiddles;  ///< Those of each block.
 };
 
-/// The last stage of a row pair, the product, and the way back, on groups of `lanes` blocks.
+/// The last stage of a row pair, the product, and the way back, on groups of `lanes` blocks. The
+/// second row has had its real and imaginary parts swapped, which makes it i times its conjugate.
 struct Product {
   std::array<double*, 2> rows;
   /// The factor is the first pair of rows less the second, as `finish` left them.
   std::array<std::array<const double*, 2>, 2> factor_rows;
-  std::size_t first_group;
-  std::size_t end_group;
-  const Twiddles* group_twiddles;
+  std::size_t offset;  ///< Of the first group, in each of these rows.
+  std::size_t groups;
+  const double* group_twiddles;
   const double* lane_twiddles;  ///< A cell for each leg.
 };
+
+/// The carry step counts in this unit, and its weights include it. A coefficient is then within
+/// the range of rounding just if its sum with the rounder lies in [2, 4). Any other sum but 0 sets
+/// a bit of sign or exponent that those do not, so one bitwise or checks the range.
+inline constexpr double kUnit = 0x1p-51;
 
 /// A weight and its inverse.
 struct Weight {
   double forward;
   double inverse;
 };
+
+/// With a minus sign, because rounding gives minus the nearest integer.
+inline constexpr Weight kCarryScale{1 / kUnit, -kUnit};
 
 /// The vectors of a pattern, which describes the words of a cell. Each comes twice: for the low
 /// words of the pairs, then for the high words.
@@ -74,16 +83,16 @@ struct Carry {
   std::size_t width;  ///< Cells in a row of the tile.
   bool only_send;     ///< Only finds the carries that leave the tile, which is not changed.
   const Weight* row_weights;
-  std::array<const double*, 2> column_weights;  ///< Forward and inverse, padded to a vector.
-  const std::uint16_t* pattern_offsets;         ///< In bytes, by butterfly, column and leg.
+  /// Forward and inverse, padded to a vector. They hold the factors kCarryScale.
+  std::array<const double*, 2> column_weights;
+  const std::uint16_t* pattern_offsets;  ///< In bytes, by butterfly, column and leg.
   const double* patterns;
   double* carries;  ///< For each row, the carry that enters, replaced by the one that leaves.
 };
 
 struct CarryReport {
   double round_off;
-  /// At least the square of the largest coefficient; not finite if one of them was not.
-  double square_bound;
+  bool in_range;
 };
 
 using SweepKernel = void (*)(const Sweep&, Lookahead&);
@@ -97,7 +106,10 @@ struct SweepKernels {
 
 struct StageKernels {
   SweepKernels twiddled;
-  /// The last stage of a column keeps its last radix / 2 legs conjugated, for the row pass.
+  /// For the first stage of the second row of a pair, which swaps real and imaginary parts.
+  SweepKernels swapping;
+  /// For the stage before the product, on both rows. Its legs have a fixed size, and it may start
+  /// the product's transposition.
   SweepKernels last;
   SweepKernels plain;  ///< For twiddles that are all 1.
 };
@@ -113,10 +125,9 @@ struct Kernels {
   ProductKernel finish;  ///< Only the last stage, forwards.
   /// By radix, then by whether the coefficients are tripled. Most radices are absent, but never 1.
   std::array<std::array<CarryKernel, 2>, kMaxRadix + 1> carries;
-  /// target[i] = source[i] (1 + excess), leg by leg.
-  void (*twist)(const Twiddles* source, const Twiddles& excess, std::size_t count,
-                Twiddles* target);
-  void (*conjugate)(const double* source, std::size_t count, double* target);
+  /// target = source (1 + excess), for the twiddles of each block, which take `size` doubles.
+  void (*twist)(const double* source, const double* excess, std::size_t size, std::size_t blocks,
+                double* target);
   /// target[i] = target[i] a + source[i] b.
   void (*combine)(double* target, double a, const double* source, double b, std::size_t count);
 };

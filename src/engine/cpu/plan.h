@@ -20,7 +20,7 @@ inline std::size_t product_of(const Radices& radices) {
 /// How a transform is run. Its words, in pairs, form a matrix of complex values, row after row.
 struct Plan {
   const Kernels* kernels;
-  /// At least two. The first has a carry kernel, and the last may be 1.
+  /// The first has a carry kernel, and may be 1.
   Radices column_radices;
   /// Without the final radix of the product. The last is a multiple of the lanes.
   Radices row_radices;
@@ -44,7 +44,7 @@ struct Plan {
   /// Doubles from one row to the next: an odd number of tile rows, so that a tile spreads over all
   /// sets of the caches, and a cell, so that the legs of a butterfly fall into different sets.
   [[nodiscard]] std::size_t pitch() const { return (tiles() | 1U) * tile_row_size() + cell_size(); }
-  /// A factor has two more rows: the conjugates of those that are their own partners.
+  /// A factor has two more rows: for those that are their own partners.
   [[nodiscard]] std::size_t register_size() const { return (rows() + 2) * pitch(); }
 };
 

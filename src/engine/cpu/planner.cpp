@@ -20,27 +20,32 @@ struct Costs {
   double uncached_stage;                    ///< More, if its blocks overflow the first-level cache.
   double tile_row;                          ///< Starting the loops over a row of a tile.
   double distant_tile_row;                  ///< More, if it comes from beyond the second level.
-  double crowding;                          ///< Of the second level.
+  double tile_crowding;                     ///< Of the second level, by a tile.
+  double pair_crowding;                     ///< The same by a pair of rows.
+  double row;                               ///< Starting on a row.
+  double own_partner;  ///< Copying the rows that are their own partners, over the number of rows.
+  double twiddles;     ///< Making those of a block of the last stage.
 };
 
 /// AVX2 on Zen 3, whose third level is nearly as fast as its second.
-constexpr Costs kWith16Registers{{0, 0, 7.3, 8.8, 9.2, 13, 12, 19.5, 14.4}, 0, 14, 4, 0.15};
-/// AVX-512 on Emerald Rapids.
-constexpr Costs kWith32Registers{{0, 0, 7.4, 8, 9, 12, 11.5, 18, 12.8}, 2, 7, 8, 1};
+constexpr Costs kWith16Registers{
+    {0, 0, 6, 7.8, 7.5, 11.2, 10.7, 16.6, 11.5}, 0.5, 16, 2, 1.2, 0.1, 250, 20, 6.5};
+/// AVX-512 on Sapphire and Emerald Rapids.
+constexpr Costs kWith32Registers{{0, 0, 7.4, 8, 9, 12, 11.5, 18, 12.8}, 2, 7, 8, 3, 1, 80, 80, 16};
 
 /// The share of its cost that a stage has without twiddles.
 constexpr double kPlainShare = 0.8;
 /// The carry step, or the product, with a stage of radix 4. A factor of 2 more costs kLevelCost.
-constexpr double kFixedCost = 12;
+constexpr double kFixedCost = 10;
 constexpr double kLevelCost = 4.5;
 /// The bytes of blocks that stay in the first-level cache.
 constexpr std::size_t kFirstLevelSize = 28 << 10;
+/// Wider tiles were 3 to 7% slower with AVX-512. In doubles.
+constexpr std::size_t kLongestTileRow = 128;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
 constexpr std::size_t kLeastWorkPerThread = 32768;
-/// Measured rises in round-off, as the bits per word that would cause the same: for rounding
-/// products before sums, and for each stage of radix 5 after the first.
+/// Rounding products before sums raises the round-off as much as these bits per word do.
 constexpr double kUnfusedBits = 0.08;
-constexpr double kRadix5Bits = 0.03;
 
 const Costs& costs_of(const Kernels& kernels) {
   return kernels.product_radix == kMaxRadix ? kWith32Registers : kWith16Registers;
@@ -56,9 +61,8 @@ double cost_of(std::span<const int> radices, const Costs& costs) {
 
 /// With the stage that the carry step includes.
 double column_stage_cost(const Radices& radices, const Costs& costs) {
-  const std::size_t plain = std::min(coprime_stages(radices), radices.size() - 1);
-  const double conjugations = radices.back() % 2 != 0 ? 1 : 0;
-  return kFixedCost + kLevelCost * std::max(0.0, std::log2(radices.front() / 4.0)) + conjugations +
+  const std::size_t plain = coprime_stages(radices);
+  return kFixedCost + kLevelCost * std::max(0.0, std::log2(radices.front() / 4.0)) +
          kPlainShare * cost_of(std::span{radices}.subspan(1, plain - 1), costs) +
          cost_of(std::span{radices}.subspan(plain), costs);
 }
@@ -89,19 +93,23 @@ class Factoriser {
 
   /// A radix of the carry step, any that can be plain after it, and the rest.
   Radices for_columns(std::size_t length) {
+    constexpr std::size_t kAllPlain = 8 * 3 * 5 * 7;
     Radices best;
     for (int first = 1; first <= kMaxRadix; ++first) {
-      for (const int plain : {1, 3, 5, 7, 15, 21, 35, 105}) {
-        if (kernels_.carries[first][0] == nullptr || length % (first * plain) != 0) {
+      if (kernels_.carries[first][0] == nullptr || length % first != 0) {
+        continue;
+      }
+      const std::size_t most = std::gcd(kAllPlain, length / first);
+      for (std::size_t plain = most; plain != 0; --plain) {
+        if (most % plain != 0 || std::gcd(plain, first) != 1) {
           continue;
         }
-        Radices rest = (*this)(length / first / plain);
-        // An even radix goes last, where it saves the row pass from conjugating some rows.
-        std::ranges::sort(rest, {}, [](int radix) { return std::pair{radix % 2 == 0, -radix}; });
+        const Radices rest = (*this)(length / first / plain);
         Radices radices = (*this)(plain);
+        // Measured to be the better order, by 1 to 3%.
+        std::ranges::stable_partition(radices, [](int radix) { return radix % 2 != 0; });
         radices.insert(radices.begin(), first);
         radices.insert(radices.end(), rest.begin(), rest.end());
-        radices.resize(std::max<std::size_t>(radices.size(), 2), 1);
         if (best.empty() || column_stage_cost(radices, costs_) < column_stage_cost(best, costs_)) {
           best = std::move(radices);
         }
@@ -145,15 +153,14 @@ double column_cost(const Plan& plan, std::size_t cache_size) {
   const bool in_cache = plan.register_size() * sizeof(double) <= cache_size;
   const std::size_t tile = plan.rows() * piece;
   const double stages = column_stage_cost(plan.column_radices, costs) +
-                        uncached_cost(std::span{plan.column_radices}.subspan(1),
-                                      tile / plan.column_radices.front(), costs);
+                        uncached_cost(plan.column_radices, tile, costs);
   const double short_loops = costs.tile_row / width;
   const double many_rows = std::max(0.0, std::log2(static_cast<double>(plan.rows()) / 256));
   const double scattered_reads = in_cache ? 0 : costs.distant_tile_row / width + 2 * many_rows;
   const double repeated_carries =
       20.0 * plan.threads / static_cast<double>(plan.tiles() * plan.tile_width);
   return (stages + short_loops + scattered_reads + repeated_carries +
-          3 * costs.crowding * crowding(tile, cache_size)) *
+          costs.tile_crowding * crowding(tile, cache_size)) *
          imbalance(plan.tiles(), plan.threads);
 }
 
@@ -166,10 +173,11 @@ double row_cost(const Plan& plan, std::size_t cache_size) {
   const double stages = kFixedCost + kLevelCost * std::log2(plan.kernels->product_radix / 4.0) +
                         cost_of(plan.row_radices, costs) +
                         uncached_cost(plan.row_radices, pair_size, costs);
-  const double twiddles = 16.0 / plan.row_radices.back();
-  const double set_up = 80.0 / static_cast<double>(plan.tiles() * plan.tile_width);
-  const double copies = 80.0 / static_cast<double>(plan.rows());
-  return (stages + twiddles + set_up + copies + costs.crowding * crowding(pair_size, cache_size)) *
+  const double twiddles = costs.twiddles / plan.row_radices.back();
+  const double set_up = costs.row / static_cast<double>(plan.tiles() * plan.tile_width);
+  const double copies = costs.own_partner / static_cast<double>(plan.rows());
+  return (stages + twiddles + set_up + copies +
+          costs.pair_crowding * crowding(pair_size, cache_size)) *
          work * imbalance(pairs, plan.threads);
 }
 
@@ -181,10 +189,7 @@ double cost_of(const Plan& plan, std::size_t cache_size) {
 
 /// Whether the plan's round-off is no worse than what the limit of its length allows for.
 bool accurate_enough(const Plan& plan, std::uint32_t p) {
-  const auto fives = static_cast<double>(std::ranges::count(plan.column_radices, 5) +
-                                         std::ranges::count(plan.row_radices, 5));
-  const double bits =
-      (plan.kernels->fused ? 0 : kUnfusedBits) + kRadix5Bits * std::max(0.0, fives - 1);
+  const double bits = plan.kernels->fused ? 0 : kUnfusedBits;
   return p + bits * plan.length() <=
          static_cast<double>(max_exponent({TransformType::kFp64, plan.length()}));
 }
@@ -197,7 +202,8 @@ void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factor
   const auto add_shape = [&](std::size_t rows, int last_radix) {
     Plan plan{&kernels, factorise.for_columns(rows), factorise(blocks / rows / last_radix), 0, 0};
     plan.row_radices.push_back(last_radix);
-    for (std::size_t width = 2; width <= kMaxTileWidth; width *= 2) {
+    for (std::size_t width = 2;
+         width <= std::min(kMaxTileWidth, kLongestTileRow / plan.cell_size()); width *= 2) {
       if (plan.columns() % (width * plan.lanes()) != 0) {
         continue;
       }

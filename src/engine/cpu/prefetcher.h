@@ -22,13 +22,8 @@ class Prefetcher {
   }
 
   LEHMER_INLINE void step() {
-    if (next_ >= piece_end_) {
-      if (state_.later_pieces == 0) {
-        return;
-      }
-      --state_.later_pieces;
-      piece_end_ += state_.pitch;
-      next_ = piece_end_ - state_.piece_size;
+    if (next_ >= piece_end_) [[unlikely]] {
+      start_piece();
     }
     constexpr int kSecondLevel = 2;
     arith::unrolled<kLines>([&](auto line) LEHMER_INLINE_LAMBDA {
@@ -38,6 +33,19 @@ class Prefetcher {
   }
 
  private:
+  LEHMER_INLINE void start_piece() {
+    if (state_.later_pieces != 0) {
+      --state_.later_pieces;
+      piece_end_ += state_.pitch;
+      next_ = piece_end_ - state_.piece_size;
+    } else {
+      // Asking again and again for a line that is in the cache costs less than a jump.
+      next_ = reinterpret_cast<const std::byte*>(&state_);
+      piece_end_ = next_ + 1;
+      state_.pace = advance_ = 0;
+    }
+  }
+
   /// Enough for a pass that visits each cell eight times, as those of long transforms do.
   static constexpr std::size_t kLines =
       (kCells * kCellSize * sizeof(double) - 1) / (8 * kCacheLine) + 1;

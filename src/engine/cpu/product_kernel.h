@@ -7,7 +7,6 @@
 /// last stage needs no work across lanes.
 namespace lehmer::cpu::LEHMER_CPU_TARGET {
 
-inline constexpr int kProductRadix = kRoomyRadix;
 inline constexpr std::size_t kGroupSize = kProductRadix * kCellSize;
 
 using Group = Cells<kProductRadix>;
@@ -22,10 +21,10 @@ LEHMER_INLINE void finish_forward(const Product& job, std::size_t group, Group& 
   unrolled<kProductRadix - 1>([&](auto index) LEHMER_INLINE_LAMBDA {
     constexpr int kLeg = index + 1;
     twiddles[kLeg] = in_register(load_cell(job.lane_twiddles + kLeg * kCellSize)) *
-                     broadcast(job.group_twiddles[group], kLeg);
+                     broadcast(job.group_twiddles + group * kTwiddlesSize<kProductRadix>, kLeg);
   });
   unrolled<2>([&](auto side) LEHMER_INLINE_LAMBDA {
-    double* const cells = job.rows[side] + group * kGroupSize;
+    double* const cells = job.rows[side] + job.offset + group * kGroupSize;
     Group x;
     unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
       x[leg] = in_register(load_cell(cells + group_offset(leg)));
@@ -41,7 +40,7 @@ LEHMER_INLINE void finish_forward(const Product& job, std::size_t group, Group& 
 
 LEHMER_INLINE void start_inverse(const Product& job, std::size_t group, const Group& twiddles) {
   unrolled<2>([&](auto side) LEHMER_INLINE_LAMBDA {
-    double* const cells = job.rows[side] + group * kGroupSize;
+    double* const cells = job.rows[side] + job.offset + group * kGroupSize;
     Group x;
     butterfly<Direction::kInverse, kProductRadix>(
         [&](int leg)
@@ -49,15 +48,20 @@ LEHMER_INLINE void start_inverse(const Product& job, std::size_t group, const Gr
         [&](int leg) LEHMER_INLINE_LAMBDA { return twiddles[leg]; },
         [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA { x[leg] = value; });
     transpose(x);
-    unrolled<kProductRadix>([&](auto leg)
-                                LEHMER_INLINE_LAMBDA { store(x[leg], cells + group_offset(leg)); });
+    unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
+      if constexpr (kStoresExchange) {
+        store_exchanged(x[leg], cells, leg);
+      } else {
+        store(x[leg], cells + group_offset(leg));
+      }
+    });
   });
 }
 
 static void finish(const Product& shared_job, Lookahead& ahead) {
   const Product job = shared_job;
   Prefetcher<2 * kProductRadix> prefetcher{ahead};
-  for (std::size_t group = job.first_group; group != job.end_group; ++group) {
+  for (std::size_t group = 0; group != job.groups; ++group) {
     prefetcher.step();
     Group twiddles;
     finish_forward(job, group, twiddles);
@@ -74,18 +78,19 @@ template <int kTerms>
 LEHMER_INLINE void multiply_group(const Product& job, std::size_t group, const Cell& twiddle) {
   Group roots = arith::times_each_root<Fp64, kProductRadix>(twiddle * Vector{0.25});
   unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
-    const std::size_t at = group * kGroupSize + leg * kCellSize;
+    const std::size_t at = job.offset + group * kGroupSize + leg * kCellSize;
     Cell factor = arith::pair_factor<Fp64>(roots[leg]);
     arith::Partners<Vector> pair{in_register(load_cell(job.rows[0] + at)),
-                                 in_register(load_cell(job.rows[1] + at))};
+                                 swapped(in_register(load_cell(job.rows[1] + at)))};
     if constexpr (kTerms == 0) {
-      pair = square_partners(pair, factor);
+      pair = square_mirrored(pair, factor);
     } else {
-      pair = multiply_partners(
-          pair, {factor_cell<kTerms>(job, 0, at), factor_cell<kTerms>(job, 1, at)}, factor);
+      pair = multiply_mirrored(
+          pair, {factor_cell<kTerms>(job, 0, at), swapped(factor_cell<kTerms>(job, 1, at))},
+          factor);
     }
     store(pair.x, job.rows[0] + at);
-    store(pair.y, job.rows[1] + at);
+    store(swapped(pair.y), job.rows[1] + at);
   });
 }
 
@@ -96,8 +101,8 @@ static void product(const Product& shared_job, Lookahead& ahead) {
   Prefetcher<2 * kProductRadix> prefetcher{ahead};
   constexpr std::size_t kBatch = 32 / kProductRadix;
   Group twiddles[kBatch];
-  for (std::size_t first = job.first_group; first < job.end_group; first += kBatch) {
-    const std::size_t count = first + kBatch < job.end_group ? kBatch : job.end_group - first;
+  for (std::size_t first = 0; first < job.groups; first += kBatch) {
+    const std::size_t count = first + kBatch < job.groups ? kBatch : job.groups - first;
     for (std::size_t i = 0; i != count; ++i) {
       prefetcher.step();
       finish_forward(job, first + i, twiddles[i]);

@@ -2,19 +2,29 @@
 
 #include <algorithm>
 
+#include "arith/float_field.h"
+
 namespace lehmer::cpu {
 namespace {
 
 /// Doubles of each of the two rows that stay in the first-level cache.
-constexpr std::size_t kCachedSize = 1024;
+constexpr std::size_t kCachedSize = 1536;
+
+/// The first and the last stage each have kernels of their own.
+Radices at_least_two(const Radices& radices) {
+  return radices.size() > 1 ? radices : Radices{1, radices.front()};
+}
 
 }  // namespace
 
 RowPass::RowPass(const Plan& plan)
     : kernels_{*plan.kernels},
       row_size_{2 * plan.columns()},
-      stages_{make_stages(plan.row_radices, 0, 2 * kernels_.product_radix)},
+      stages_{
+          make_stages(at_least_two(plan.row_radices), 0, 2 * kernels_.product_radix, plan.lanes())},
       steps_{walk(stages_, kCachedSize)},
+      group_twiddles_(kernels_.product_radix, plan.lanes(),
+                      product_of(plan.row_radices) / plan.lanes()),
       lane_twiddles_{(plan.rows() / 2 + 1) * kernels_.product_radix * plan.cell_size()},
       shares_{plan.threads} {
   const std::size_t rows = plan.rows();
@@ -26,38 +36,41 @@ RowPass::RowPass(const Plan& plan)
   for (std::size_t row = 0; row < rows; ++row) {
     row_of[row_frequencies[row]] = row;
   }
-  const std::size_t last_radix = plan.column_radices.back();
-  const auto conjugated = [&](std::size_t row) {
-    return row % last_radix >= last_radix - last_radix / 2;
-  };
 
   const std::vector<std::size_t> frequencies = block_frequencies(plan.row_radices, 0);
   for (std::size_t block = 0; block < frequencies.size(); block += lanes) {
-    group_twiddles_.push_back(powers_of_root(frequencies[block], plan.columns()));
+    group_twiddles_.set_powers(block / lanes, frequencies[block], plan.columns());
+  }
+  for (const Stage& stage : stages_) {
+    Twiddles& twists = twists_.emplace_back(stage.radix, lanes, rows / 2 + 1);
+    for (std::size_t k = 0; k <= rows / 2; ++k) {
+      twists.set_powers(k, k, rows * stage.blocks * stage.radix, 1);
+    }
   }
   for (std::size_t k = 0; k <= rows / 2; ++k) {
     const std::size_t first = row_of[k];
     const std::size_t second = row_of[(rows - k) % rows];
     const std::size_t second_of_factor = first != second ? second : k == 0 ? rows : rows + 1;
     pairs_.push_back({{first * plan.pitch(), second * plan.pitch()},
-                      {first * plan.pitch(), second_of_factor * plan.pitch()},
-                      {conjugated(first), !conjugated(second)}});
-    for (const Stage& stage : stages_) {
-      twists_.push_back(powers_of_root(k, rows * stage.twiddles.size() * stage.radix, 1));
-    }
+                      {first * plan.pitch(), second_of_factor * plan.pitch()}});
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const Twiddles roots = powers_of_root(k + rows * frequencies[lane], rows * plan.columns());
       for (std::size_t leg = 0; leg < radix; ++leg) {
+        const auto root =
+            arith::Fp64::root(leg * (k + rows * frequencies[lane]), rows * plan.columns());
         double* const cell = lane_twiddles_.data() + (k * radix + leg) * plan.cell_size();
-        cell[lane] = roots.re[leg];
-        cell[lanes + lane] = roots.im[leg];
+        cell[lane] = static_cast<double>(root.re);
+        cell[lanes + lane] = static_cast<double>(root.im);
       }
     }
   }
+  std::vector<std::size_t> most_blocks(stages_.size() + 1);
+  for (const Step& step : steps_) {
+    most_blocks[step.stage] = std::max(most_blocks[step.stage], step.blocks);
+  }
   for (int member = 0; member < plan.threads; ++member) {
     Workspace& workspace = workspaces_.emplace_back(Workspace{Buffer{3 * row_size_}, {}});
-    for (const Stage& stage : stages_) {
-      workspace.twiddles.push_back(stage.twiddles);
+    for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
+      workspace.twiddles.emplace_back(stages_[stage].radix, lanes, most_blocks[stage]);
     }
   }
 }
@@ -68,10 +81,6 @@ void RowPass::for_each_pair(const double* data, const Team& team, int member, co
   shares_.assign(member, team.share(pairs_.size(), member));
   do {
     while (const auto pair = shares_.take(member)) {
-      for (std::size_t i = 0; i < stages_.size(); ++i) {
-        kernels_.twist(stages_[i].twiddles.data(), twists_[pair->index * stages_.size() + i],
-                       stages_[i].twiddles.size(), workspace.twiddles[i].data());
-      }
       Lookahead ahead = pair->last ? Lookahead{} : lookahead(data, pair->index + 1);
       work(pair->index, workspace, ahead);
     }
@@ -121,48 +130,59 @@ void RowPass::multiply_pair(std::size_t k, double* target, const Multiplier& mul
   product.rows = {target + pair.offsets[0], own_partner ? spare : target + pair.offsets[1]};
   fetch(k, target, product.rows);
   transform(k, product, kernels_.products[terms], workspace, ahead);
-  for (int side = 0; side < (own_partner ? 1 : 2); ++side) {
-    copy_row(product.rows[side], pair.flipped[side], product.rows[side]);
-  }
 }
 
 void RowPass::fetch(std::size_t k, const double* source, const Rows& rows) const {
-  for (const int side : {1, 0}) {  // The first may change the source of the second.
-    copy_row(source + pairs_[k].offsets[side], pairs_[k].flipped[side], rows[side]);
-  }
-}
-
-void RowPass::transform(std::size_t k, const Product& product, ProductKernel kernel,
-                        const Workspace& workspace, Lookahead& ahead) const {
-  const std::size_t lanes = kernels_.lanes;
-  for (const Step& step : steps_) {
-    if (step.stage == stages_.size()) {
-      Product part = product;
-      part.first_group = step.first_block / lanes;
-      part.end_group = part.first_group + step.blocks / lanes;
-      part.group_twiddles = group_twiddles_.data();
-      part.lane_twiddles = lane_twiddles_.data() + k * kernels_.product_radix * 2 * lanes;
-      kernel(part, ahead);
-    } else if (step.forward || kernel != kernels_.finish) {
-      const Stage& stage = stages_[step.stage];
-      const SweepKernels& kernels = kernels_.stages[stage.radix].twiddled;
-      const Sweep sweep{.data = product.rows[0] + step.first_block * stage.radix * stage.leg_size,
-                        .leg_stride = stage.leg_size,
-                        .piece_size = stage.leg_size,
-                        .pieces = 2,
-                        .pitch = product.rows[1] - product.rows[0],
-                        .blocks = step.blocks,
-                        .twiddles = &workspace.twiddles[step.stage][step.first_block]};
-      (step.forward ? kernels.forward : kernels.inverse)(sweep, ahead);
+  for (const int side : {0, 1}) {
+    const double* const row = source + pairs_[k].offsets[side];
+    if (row != rows[side]) {
+      std::copy_n(row, row_size_, rows[side]);
     }
   }
 }
 
-void RowPass::copy_row(const double* source, bool flip, double* target) const {
-  if (flip) {
-    kernels_.conjugate(source, row_size_, target);
-  } else if (source != target) {
-    std::copy_n(source, row_size_, target);
+void RowPass::transform(std::size_t k, const Product& product, ProductKernel kernel,
+                        Workspace& workspace, Lookahead& ahead) const {
+  Product part = product;
+  part.lane_twiddles = lane_twiddles_.data() + k * kernels_.product_radix * 2 * kernels_.lanes;
+  for (const Step& step : steps_) {
+    if (step.stage == stages_.size()) {
+      const auto lanes = static_cast<std::size_t>(kernels_.lanes);
+      part.offset = step.first_block * 2 * kernels_.product_radix;
+      part.groups = step.blocks / lanes;
+      part.group_twiddles = group_twiddles_.of(step.first_block / lanes);
+      kernel(part, ahead);
+    } else if (step.forward || kernel != kernels_.finish) {
+      run_step(k, step, product.rows, workspace.twiddles[step.stage].of(0), ahead);
+    }
+  }
+}
+
+void RowPass::run_step(std::size_t k, const Step& step, const Rows& rows, double* twiddles,
+                       Lookahead& ahead) const {
+  const Stage& stage = stages_[step.stage];
+  // No other step of a stage comes between a forward one and its inverse.
+  if (step.forward) {
+    kernels_.twist(stage.twiddles.of(step.first_block), twists_[step.stage].of(k),
+                   stage.twiddles.block_size(), step.blocks, twiddles);
+  }
+  Sweep sweep{.data = rows[0] + step.first_block * stage.radix * stage.leg_size,
+              .leg_stride = stage.leg_size,
+              .piece_size = stage.leg_size,
+              .pieces = step.stage == 0 ? 1U : 2U,
+              .pitch = rows[1] - rows[0],
+              .blocks = step.blocks,
+              .twiddles = twiddles};
+  const auto run = [&](const SweepKernels& kernels) {
+    (step.forward ? kernels.forward : kernels.inverse)(sweep, ahead);
+  };
+  const StageKernels& kinds = kernels_.stages[stage.radix];
+  if (step.stage == 0) {
+    run(kinds.twiddled);
+    sweep.data = rows[1];
+    run(kinds.swapping);
+  } else {
+    run(step.stage + 1 == stages_.size() ? kinds.last : kinds.twiddled);
   }
 }
 

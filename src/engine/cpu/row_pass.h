@@ -33,35 +33,36 @@ class RowPass {
   struct Pair {
     std::array<std::size_t, 2> offsets;  ///< Equal for a row that is its own partner.
     std::array<std::size_t, 2> factor_offsets;
-    std::array<bool, 2> flipped;  ///< Whether the column pass left the wrong sign of conjugation.
   };
 
   struct Workspace {
-    Buffer rows;  ///< For a row's own conjugate, and for the two rows of a factor.
-    std::vector<std::vector<Twiddles>> twiddles;  ///< By stage, for the present pair.
+    Buffer
+        rows;  ///< For a copy of a row that is its own partner, and for the two rows of a factor.
+    std::vector<Twiddles> twiddles;  ///< By stage, for its present step.
   };
 
-  /// Calls work(k, workspace, lookahead) for a member's pairs, with the twiddles of each in place.
+  /// Calls work(k, workspace, lookahead) for a member's pairs.
   template <class Work>
   void for_each_pair(const double* data, const Team& team, int member, const Work& work);
   void multiply_pair(std::size_t k, double* target, const Multiplier& multiplier,
                      Workspace& workspace, Lookahead& ahead) const;
-  /// Copies a pair out of a register, with the signs of conjugation that its transform wants.
+  /// Copies a pair out of a register.
   void fetch(std::size_t k, const double* source, const Rows& rows) const;
   /// Transforms the rows of `product`, and with any kernel but `finish` goes back.
-  void transform(std::size_t k, const Product& product, ProductKernel kernel,
-                 const Workspace& workspace, Lookahead& ahead) const;
+  void transform(std::size_t k, const Product& product, ProductKernel kernel, Workspace& workspace,
+                 Lookahead& ahead) const;
+  void run_step(std::size_t k, const Step& step, const Rows& rows, double* twiddles,
+                Lookahead& ahead) const;
   [[nodiscard]] Lookahead lookahead(const double* data, std::size_t k) const;
-  void copy_row(const double* source, bool flip, double* target) const;
 
   const Kernels& kernels_;
   std::size_t row_size_;
   std::vector<Stage> stages_;
   std::vector<Step> steps_;
   std::vector<Pair> pairs_;
-  /// By pair and stage. A stage's twiddles times 1 + this include those between the passes.
+  /// By stage and pair. A stage's twiddles times 1 + this include those between the passes.
   std::vector<Twiddles> twists_;
-  std::vector<Twiddles> group_twiddles_;
+  Twiddles group_twiddles_;
   Buffer lane_twiddles_;  ///< By pair and leg.
   std::vector<Workspace> workspaces_;
   Shares shares_;

@@ -3,10 +3,25 @@
 #include <numeric>
 #include <span>
 
+#include "arith/dft.h"
 #include "arith/float_field.h"
 
 namespace lehmer::cpu {
 namespace {
+
+template <int kRadix>
+long double butterfly_gain() {
+  long double sum = 0;
+  for (int j = 0; j < kRadix; ++j) {
+    arith::Values<long double, kRadix> unit{};
+    unit[j].re = 1;
+    const auto column = arith::forward_dft<arith::Fp64>(unit);
+    for (int k = 0; k < kRadix; ++k) {
+      sum += times_conjugate(column[k], arith::Fp64::root(j * k, kRadix)).re;
+    }
+  }
+  return sum / (kRadix * kRadix);
+}
 
 void visit(const std::vector<Stage>& stages, std::size_t cached_size, Step step,
            std::vector<Step>& steps) {
@@ -16,8 +31,11 @@ void visit(const std::vector<Stage>& stages, std::size_t cached_size, Step step,
   }
   const Stage& stage = stages[step.stage];
   const std::size_t children = step.blocks * stage.radix;
-  const bool together = children * stage.leg_size <= cached_size || step.stage + 1 == stages.size();
-  const std::size_t at_once = together ? children : 1;
+  std::size_t at_once = children;
+  while (step.stage + 1 != stages.size() && at_once > 1 &&
+         (at_once * stage.leg_size > cached_size || children % at_once != 0)) {
+    --at_once;
+  }
   for (std::size_t child = 0; child < children; child += at_once) {
     visit(stages, cached_size,
           {true, step.stage + 1, step.first_block * stage.radix + child, at_once}, steps);
@@ -39,14 +57,22 @@ Lookahead look_ahead(const double* first, std::size_t piece_size, std::ptrdiff_t
           .pace = (cell_size * kBytes + visits - 1) / visits};
 }
 
-Twiddles powers_of_root(std::size_t k, std::size_t n, int offset) {
-  Twiddles twiddles{};
-  for (std::size_t leg = 0; leg < kMaxRadix; ++leg) {
+void Twiddles::set_powers(std::size_t block, std::size_t k, std::size_t n, int offset) {
+  for (std::size_t leg = 0; leg < radix_; ++leg) {
     const auto root = arith::Fp64::root(leg * k, n);
-    twiddles.re[leg] = static_cast<double>(root.re - offset);
-    twiddles.im[leg] = static_cast<double>(root.im);
+    double* const re = of(block) + leg / lanes_ * 2 * lanes_ + leg % lanes_;
+    re[0] = static_cast<double>(root.re - offset);
+    re[lanes_] = static_cast<double>(root.im);
   }
-  return twiddles;
+}
+
+long double gain_of(const Radices& radices) {
+  long double gain = 1;
+  for (const int radix : radices) {
+    arith::unrolled<kMaxRadix - 1>(
+        [&](auto index) { gain *= radix == index + 2 ? butterfly_gain<index + 2>() : 1; });
+  }
+  return gain;
 }
 
 std::size_t coprime_stages(const Radices& radices) {
@@ -88,14 +114,17 @@ std::vector<std::size_t> block_frequencies(const Radices& radices, std::size_t p
   return frequencies;
 }
 
-std::vector<Stage> make_stages(const Radices& radices, std::size_t plain, std::size_t last_size) {
+std::vector<Stage> make_stages(const Radices& radices, std::size_t plain, std::size_t last_size,
+                               std::size_t lanes) {
   std::vector<Stage> stages;
   Radices earlier;
   for (const int radix : radices) {
-    const std::size_t children = product_of(earlier) * radix;
-    Stage stage{radix, stages.size() < plain, product_of(radices) / children * last_size, {}};
-    for (const std::size_t frequency : block_frequencies(earlier, plain)) {
-      stage.twiddles.push_back(powers_of_root(stage.plain ? 0 : frequency, children));
+    const std::vector<std::size_t> frequencies = block_frequencies(earlier, plain);
+    const std::size_t blocks = frequencies.size();
+    Stage stage{radix, stages.size() < plain, product_of(radices) / (blocks * radix) * last_size,
+                blocks, Twiddles(radix, lanes, blocks)};
+    for (std::size_t block = 0; block < blocks; ++block) {
+      stage.twiddles.set_powers(block, stage.plain ? 0 : frequencies[block], blocks * radix);
     }
     stages.push_back(std::move(stage));
     earlier.push_back(radix);

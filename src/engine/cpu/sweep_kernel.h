@@ -15,9 +15,17 @@ using Cells = arith::Values<Vector, kCount>;
 
 /// Up to this radix, a butterfly leaves half of the registers free.
 inline constexpr int kRoomyRadix = kRegisters / 4;
+inline constexpr int kProductRadix = kRoomyRadix;
+/// Fusing products into the first sums of a butterfly saves operations. With AVX2 on Zen 3 it is
+/// slower: it leaves the adders idle, and a fused operation shares a port with the stores.
+inline constexpr bool kFusesFirstSums = kFused && kRegisters == 32;
 
-LEHMER_INLINE Cell broadcast(const Twiddles& twiddles, int leg) {
-  return {Vector{twiddles.re[leg]}, Vector{twiddles.im[leg]}};
+template <int kRadix>
+inline constexpr std::size_t kTwiddlesSize = twiddles_size(kRadix, kLanes);
+
+LEHMER_INLINE Cell broadcast(const double* twiddles, int leg) {
+  const double* const re = twiddles + leg / kLanes * kCellSize + leg % kLanes;
+  return {Vector{re[0]}, Vector{re[kLanes]}};
 }
 
 template <Direction kDirection, std::size_t kRadix>
@@ -39,7 +47,7 @@ LEHMER_INLINE void butterfly(const Read& read, const Twiddle& twiddle, const Wri
     return kTwiddled && kForward && leg > 0 ? read(leg) * twiddle(leg) : read(leg);
   };
   Cells<kRadix> x;
-  if constexpr (kFused && kTwiddled && kForward && kRadix % 2 == 0 && kRadix <= kRoomyRadix) {
+  if constexpr (kFusesFirstSums && kTwiddled && kForward && kRadix % 2 == 0) {
     x = arith::paired_dft<Fp64, kRadix>([&](int leg) LEHMER_INLINE_LAMBDA {
       return arith::twiddled_butterfly(input(leg), read(leg + kRadix / 2),
                                        twiddle(leg + kRadix / 2));
@@ -53,49 +61,65 @@ LEHMER_INLINE void butterfly(const Read& read, const Twiddle& twiddle, const Wri
   });
 }
 
-enum class SweepKind { kTwiddled, kLast, kPlain };
+enum class SweepKind { kTwiddled, kSwapping, kLast, kPlain };
 
 template <Direction kDirection, int kRadix, SweepKind kKind>
 static void run_sweep(const Sweep& shared_sweep, Lookahead& ahead) {
-  constexpr bool kLastOfColumn = kKind == SweepKind::kLast;
   const Sweep sweep = shared_sweep;
-  auto conjugated = [](int leg, Direction side) LEHMER_INLINE_LAMBDA {
-    return kLastOfColumn && kDirection == side && leg >= kRadix - kRadix / 2;
+  auto swapped_if = [](const Cell& value, Direction when) LEHMER_INLINE_LAMBDA {
+    return kKind == SweepKind::kSwapping && kDirection == when ? swapped(value) : value;
   };
-  Prefetcher<kRadix> prefetcher{ahead};
-  const std::size_t block_stride = kRadix * sweep.leg_stride;
+  // Where registers are short, reading a value for each of its two products is faster.
+  constexpr bool kReadsOnce =
+      kRadix <= kRoomyRadix || kDirection == Direction::kInverse || kKind == SweepKind::kPlain;
+  Prefetcher<(kKind == SweepKind::kLast ? 2 : 1) * kRadix> prefetcher{ahead};
+  const double* twiddles = sweep.twiddles;
+  const double* const twiddles_end = twiddles + sweep.blocks * kTwiddlesSize<kRadix>;
   double* block = sweep.data;
-  for (const Twiddles* twiddles = sweep.twiddles; twiddles != sweep.twiddles + sweep.blocks;
-       ++twiddles, block += block_stride) {
+  do {
     Cells<kRadix> held;
-    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { held[leg] = broadcast(*twiddles, leg); });
-    double* cell = block;
-    double* piece_end = block + sweep.piece_size;
-    for (std::size_t left = sweep.pieces * (sweep.piece_size / kCellSize); left != 0; --left) {
-      prefetcher.step();
+    unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { held[leg] = broadcast(twiddles, leg); });
+    auto visit = [&](double* cell, std::size_t stride) LEHMER_INLINE_LAMBDA {
       butterfly<kDirection, kRadix, kKind != SweepKind::kPlain>(
           [&](int leg) LEHMER_INLINE_LAMBDA {
-            Cell value = load_cell(cell + leg * sweep.leg_stride);
-            if constexpr (kRegisters == 32 || kDirection == Direction::kInverse) {
-              value = in_register(value);
-            }
-            return conjugated(leg, Direction::kInverse) ? conjugate(value) : value;
+            Cell value = load_cell(cell + leg * stride);
+            return swapped_if(kReadsOnce ? in_register(value) : value, Direction::kForward);
           },
           [&](int leg) LEHMER_INLINE_LAMBDA {
-            return kRadix <= kRoomyRadix ? held[leg] : broadcast(*twiddles, leg);
+            return kRadix <= kRoomyRadix ? held[leg] : broadcast(twiddles, leg);
           },
           [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA {
-            store(conjugated(leg, Direction::kForward) ? conjugate(value) : value,
-                  cell + leg * sweep.leg_stride);
+            if constexpr (kStoresExchange && kKind == SweepKind::kLast &&
+                          kDirection == Direction::kForward) {
+              store_exchanged(value, cell, leg);
+            } else {
+              store(swapped_if(value, Direction::kInverse), cell + leg * stride);
+            }
           });
-      cell += kCellSize;
-      // A leg of the last stage of a column is one piece.
-      if (!kLastOfColumn && cell == piece_end) {
-        piece_end += sweep.pitch;
-        cell = piece_end - sweep.piece_size;
+    };
+    if constexpr (kKind == SweepKind::kLast) {
+      constexpr std::size_t kLegSize = 2 * kProductRadix;
+      for (std::size_t at = 0; at != kLegSize; at += kCellSize) {
+        prefetcher.step();
+        visit(block + at, kLegSize);
+        visit(block + sweep.pitch + at, kLegSize);
       }
+    } else {
+      double* piece = block;
+      std::size_t pieces = sweep.pieces;
+      do {
+        double* cell = piece;
+        do {
+          prefetcher.step();
+          visit(cell, sweep.leg_stride);
+          cell += kCellSize;
+        } while (cell != piece + sweep.piece_size);
+        piece += sweep.pitch;
+      } while (--pieces != 0);
     }
-  }
+    block += kRadix * sweep.leg_stride;
+    twiddles += kTwiddlesSize<kRadix>;
+  } while (twiddles != twiddles_end);
 }
 
 }  // namespace lehmer::cpu::LEHMER_CPU_TARGET

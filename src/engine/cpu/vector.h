@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include "arith/complex.h"
@@ -40,44 +41,68 @@ inline constexpr bool kFused = true;
 LEHMER_INLINE Vector fma(Vector a, Vector b, Vector c) {
   return Vector{hn::MulAdd(Native{a.raw}, Native{b.raw}, Native{c.raw}).raw};
 }
-LEHMER_INLINE Vector max(Vector a, Vector b) {
-  return Vector{hn::Max(Native{a.raw}, Native{b.raw}).raw};
-}
-LEHMER_INLINE Vector abs(Vector a) { return Vector{hn::Abs(Native{a.raw}).raw}; }
 #else
 // Highway 1.0 has no target for SSE2, nor for vectors wider than the processor's.
 inline constexpr bool kFused = false;
 
 LEHMER_INLINE Vector fma(Vector a, Vector b, Vector c) { return a * b + c; }
-LEHMER_INLINE Vector max(Vector a, Vector b) { return Vector{a.raw > b.raw ? a.raw : b.raw}; }
-LEHMER_INLINE Vector abs(Vector a) { return max(a, -a); }
 #endif
 
-/// max(largest, |a|, |b|).
-LEHMER_INLINE Vector largest_size(Vector largest, Vector a, Vector b) {
-#if defined(__AVX512DQ__) && LEHMER_CPU_LANES == 8
-  constexpr int kLargerSize = 0b1011;
-  return max(largest, Vector{_mm512_range_pd(a.raw, b.raw, kLargerSize)});
-#else
-  return max(largest, max(abs(a), abs(b)));
-#endif
+LEHMER_INLINE Vector bitwise_or(Vector a, Vector b) {
+  using Bits = decltype(a.raw < b.raw);
+  return Vector{
+      reinterpret_cast<Vector::Raw>(reinterpret_cast<Bits>(a.raw) | reinterpret_cast<Bits>(b.raw))};
 }
 
-LEHMER_INLINE double largest_lane(Vector a) {
-  double largest = a.raw[0];
-  for (int lane = 1; lane < kLanes; ++lane) {
-    largest = a.raw[lane] > largest ? a.raw[lane] : largest;
-  }
-  return largest;
-}
-
-LEHMER_INLINE double sum_of_lanes(Vector a) {
-  double sum = 0;
+/// Whether every lane is in [low, high).
+LEHMER_INLINE bool all_within(Vector a, double low, double high) {
+  bool within = true;
   for (int lane = 0; lane < kLanes; ++lane) {
-    sum += a.raw[lane];
+    within = within && a.raw[lane] >= low && a.raw[lane] < high;
   }
-  return sum;
+  return within;
 }
+
+/// The largest size in any lane that it has seen, to 20 bits. It compares only the upper halves of
+/// the numbers, as integers, since those of two vectors fit into one.
+class LargestSize {
+ public:
+  LEHMER_INLINE void see(Vector a, Vector b) {
+#if defined(__AVX512DQ__) && LEHMER_CPU_LANES == 8
+    // This takes one operation less.
+    constexpr int kLargerSize = 0b1011;
+    largest_ = reinterpret_cast<Halves>(_mm512_mask_max_epi32(
+        reinterpret_cast<__m512i>(largest_), 0xAAAA, reinterpret_cast<__m512i>(largest_),
+        _mm512_castpd_si512(_mm512_range_pd(a.raw, b.raw, kLargerSize))));
+#else
+    Halves sizes = upper_sizes(a, b, std::make_integer_sequence<int, 2 * kLanes>{});
+    largest_ = sizes > largest_ ? sizes : largest_;
+#endif
+  }
+  [[nodiscard]] LEHMER_INLINE double value() const {
+    std::int64_t largest = 0;
+    for (int at = 0; at < 2 * kLanes; ++at) {
+      largest = largest_[at] > largest ? largest_[at] : largest;
+    }
+    return __builtin_bit_cast(double, largest << 32);
+  }
+
+ private:
+  using Halves = std::int32_t __attribute__((vector_size(sizeof(Vector::Raw))));
+
+  /// In an order that takes one instruction: two of a, then two of b.
+  template <int... kAt>
+  LEHMER_INLINE static Halves upper_sizes(Vector a, Vector b,
+                                          std::integer_sequence<int, kAt...> /*places*/) {
+    using Floats = float __attribute__((vector_size(sizeof(Halves))));
+    Floats both =
+        __builtin_shufflevector(reinterpret_cast<Floats>(a.raw), reinterpret_cast<Floats>(b.raw),
+                                (kAt / 4 * 4 + kAt % 2 * 2 + 1 + (kAt & 2) * kLanes)...);
+    return reinterpret_cast<Halves>(both) & INT32_MAX;
+  }
+
+  Halves largest_{};
+};
 
 using Cell = arith::Complex<Vector>;
 inline constexpr std::size_t kCellSize = 2 * kLanes;
@@ -112,6 +137,9 @@ LEHMER_INLINE void store(const Cell& value, double* target) {
   store(value.im, target + kLanes);
 }
 
+/// i times the conjugate, which takes no operation.
+LEHMER_INLINE Cell swapped(const Cell& value) { return {value.im, value.re}; }
+
 /// Lane i is lane kPick(i) of a followed by b.
 template <auto kPick>
 LEHMER_INLINE Vector shuffle(Vector a, Vector b) {
@@ -125,10 +153,33 @@ constexpr int exchanged_lane(int lane) {
   return ((lane & kBit) != 0 ? kLanes : 0) + (kUpper ? lane | kBit : lane & ~kBit);
 }
 
-/// Transposes each run of kLanes cells, by exchanging one bit of the two indices at a time.
+/// With eight lanes, stores do the last exchange of a transposition. That is 2.5% faster in all on
+/// Sapphire Rapids, where shuffles take the place of arithmetic.
+inline constexpr bool kStoresExchange = kLanes == 8;
+
+/// Stores cell `index` of a run of kLanes, with its share of that exchange.
+LEHMER_INLINE void store_exchanged(const Cell& value, double* run, int index) {
+  constexpr int kHalf = kLanes / 2;
+  double* const lower = run + index % kHalf * kCellSize + index / kHalf * kHalf;
+  auto store_halves = [](Vector a, double* target) LEHMER_INLINE_LAMBDA {
+    using Half = double __attribute__((vector_size(kHalf * sizeof(double))));
+    struct Halves {
+      Half lower;
+      Half upper;
+    };
+    Halves halves = __builtin_bit_cast(Halves, a.raw);
+    *reinterpret_cast<Half*>(target) = halves.lower;
+    *reinterpret_cast<Half*>(target + kHalf * kCellSize) = halves.upper;
+  };
+  store_halves(value.re, lower);
+  store_halves(value.im, lower + kLanes);
+}
+
+/// Transposes each run of kLanes cells, by exchanging one bit of the two indices at a time, but
+/// leaves out an exchange that the stores do.
 template <int kBit = 1, std::size_t kCount>
 LEHMER_INLINE void transpose(std::array<Cell, kCount>& cells) {
-  if constexpr (kBit < kLanes) {
+  if constexpr (kBit < (kStoresExchange ? kLanes / 2 : kLanes)) {
     arith::unrolled<kCount>([&](auto i) LEHMER_INLINE_LAMBDA {
       if constexpr ((i & kBit) == 0) {
         Cell a = cells[i];

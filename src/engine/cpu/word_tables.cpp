@@ -69,10 +69,14 @@ WordTables::WordTables(WordLayout layout, const Plan& plan)
     row_weights_[slots_[row]] = weight_of(row * row_words, layout);
     row_phases.push_back(layout.phase(row * row_words));
   }
+  // A product goes through three transforms.
+  const Fp64::Exact gain = std::pow(gain_of(plan.column_radices) * gain_of(plan.row_radices) *
+                                        gain_of({plan.kernels->product_radix}),
+                                    3);
   for (std::size_t column = 0; column < row_words / (2 * lanes_); ++column) {
-    const Weight weight = weight_of(column * 2 * lanes_, layout, layout.length / 2.0L);
-    column_weights_[0].push_back(weight.forward);
-    column_weights_[1].push_back(weight.inverse);
+    const Weight weight = weight_of(column * 2 * lanes_, layout, gain * layout.length / 2);
+    column_weights_[0].push_back(weight.forward * kCarryScale.forward);
+    column_weights_[1].push_back(weight.inverse * kCarryScale.inverse);
     const std::uint32_t column_phase = layout.phase(column * 2 * lanes_);
     for (std::size_t row = 0; row < rows; ++row) {
       const auto started = std::ranges::count_if(

@@ -34,8 +34,8 @@ class WordTables {
   void visit_row(std::size_t tile, std::size_t row, const Visit& visit) const {
     const Weight& by_row = row_weights_[slots_[row]];
     for (std::size_t cell = 0; cell < width_; ++cell) {
-      const Weight by_column{column_weights_[0][tile * width_ + cell],
-                             column_weights_[1][tile * width_ + cell]};
+      const Weight by_column{column_weights_[0][tile * width_ + cell] / kCarryScale.forward,
+                             column_weights_[1][tile * width_ + cell] / kCarryScale.inverse};
       const double* const pattern =
           patterns_.data() + offsets_[offset_index(tile, row, cell)] / sizeof(double);
       for (std::size_t half = 0; half < 2; ++half) {
