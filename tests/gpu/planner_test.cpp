@@ -94,5 +94,14 @@ TEST(Plan, TextThatCannotBeBuiltIsNoPlan) {
   EXPECT_NE(parse_plan("fp64 columns=4x4,w2,t8 rows=4x4,t8"), std::nullopt);
 }
 
+TEST(Plan, InterleavedRowsInATuningFileBecomePairedOnes) {
+  for (const std::string pairs : {"1", "2"}) {
+    EXPECT_EQ(to_string(parse_plan("fp64 columns=4x4,w2,t8,r1 rows=4x4,w2,t8,r1 interleaved=" +
+                                   pairs + " kept=1 fused")
+                            .value()),
+              "fp64 columns=4x4,w2,t8,r1,paired rows=4x4,w2,t8,r1 kept=1 fused");
+  }
+}
+
 }  // namespace
 }  // namespace lehmer::gpu

@@ -24,7 +24,7 @@ class RandomPlans {
       }
       plan.fused = flag();
       plan.tabled = flag();
-      plan.interleaved_pairs = below(3);
+      plan.columns.paired = below(3) != 0;
       if (!find_flaw(plan) && plan.pair_count() <= kMostPairs &&
           plan.transform().length % 32 == 0) {
         return plan;
@@ -42,6 +42,8 @@ class RandomPlans {
     for (std::uint32_t& radix : pass.radices) {
       radix = kRadices.at(below(flag() ? 3 : kRadices.size()));
     }
+    pass.items = below(3) == 0 ? kernel::kSubgroupSize * (1 + below(2)) : pass.items;
+    pass.prefetch = below(3);
     pass.compact = flag();
     pass.coprime = pass.may_be_coprime() && below(4) != 0;
     pass.halves = below(4) == 0;

@@ -46,10 +46,11 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(
         Shape{"fp64 columns=4x3,w2,t6 rows=2x4,t6", 20.7},
         Shape{"fp64 columns=4x4x5,w4,t40,compact rows=3x2x4,t32 fused kept=1", 19.3},
-        Shape{"fp64 columns=2x4x7,w2,t56 rows=4x2x2,t8 fused interleaved=2", 9.1, true},
+        Shape{"fp64 columns=2x4x7,w2,t56,paired rows=4x2x2,t8 fused", 9.1, true},
         Shape{"fp64 columns=3x2,w4,t8 middle=2x3,w4,t8 rows=6x2,t4 fused", 18.5},
         Shape{"fp64 columns=2x3x4,w2,t8,coprime rows=9x4x3,t8,p2,coprime fused", 19},
-        Shape{"fp64 columns=16x2,w2,t4,p1 rows=10x12x2,t32 fused interleaved=1", 19},
+        Shape{"fp64 columns=16x2,w2,t4,p1,paired rows=10x12x2,t32 fused", 19},
+        Shape{"fp64 columns=7x4x8,w2,t64,p1,paired rows=14x4x4,t64 fused drops", 18.5},
         Shape{"m61 columns=3x4x5,w2,t8,compact,coprime rows=4x3x2x7,t16,coprime tabled", 24.9},
         Shape{"fp64+m31 columns=2x3x2,w2,t6,halves middle=2x2,w2,t4,halves rows=3x2x2,t10,halves "
               "fused",

@@ -33,6 +33,12 @@ double carry_range_log2(std::uint32_t limbs) { return 31.0 * limbs - 0.02; }
 /// The carries of tripling travel as signed digits in base 4, so many to a lane.
 constexpr std::uint32_t kDigitsInLane = 16;
 
+/// An item's words of one half have every phase that is a multiple of 1 / pairs on from the first.
+/// Bit k is set if k such steps take `phase` past 1.
+U32 wrapping_steps(const U32& phase, std::uint32_t pairs) {
+  return U32{~1U} << high_half(convert<std::uint64_t>(phase ^ ~0U) * std::uint64_t{pairs});
+}
+
 Integer tripled(const Integer& word) { return word + word + word; }
 
 }  // namespace
@@ -127,6 +133,14 @@ ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::Raw
           phases_.at(half) < column_phase));
     }
   }
+  // The next word's phase is less by this, and a word is big just where that wraps.
+  const std::uint32_t fall = fraction(job.words.big_below(), job.words.length);
+  const std::array next{phases_[1], phases_[1] - fall};
+  for (std::uint32_t half = 0; half < 2; ++half) {
+    big_words_.at(half) = wrapping_steps(phases_.at(half), sizes.pairs) ^
+                          wrapping_steps(next.at(half), sizes.pairs) ^
+                          select(phases_.at(half) < fall, U32{~0U}, U32{0});
+  }
 }
 
 kernel::Index ItemWords::pair_index(std::uint32_t i) const {
@@ -147,8 +161,8 @@ WordWeight ItemWords::weight(std::size_t ring, std::uint32_t word) const {
 
 Width ItemWords::width(std::uint32_t word) const {
   const arith::WordLayout words = job_->words;
-  const Bool big = phases_.at(word % 2) + fraction(step_phase(word), words.length) <
-                   fraction(words.big_below(), words.length);
+  const std::uint32_t steps = step_phase(word) / (words.length / sizes_->pairs);
+  const Bool big = (big_words_.at(word % 2) & 1U << steps) != 0U;
   return {select(big, U32{words.small_width() + 1}, U32{words.small_width()}), words.small_width(),
           sizes_->carry_limbs};
 }

@@ -85,6 +85,8 @@ class ItemWords {
   /// Of the two words of the first pair: phases as fractions of 2^32, and weights by ring.
   std::array<U32, 2> phases_;
   std::array<Elements, 2> item_weights_;
+  /// Of low and of high words: bit k is set if the word that is k steps of phase on is a big one.
+  std::array<U32, 2> big_words_;
 };
 
 /// All limbs of all words, and back.

@@ -53,16 +53,15 @@ class ColumnKernel {
         briefing_{status_.briefing()} {
     const GlobalMap map = [this, layout = DataLayout{plan()}](const Butterfly& butterfly,
                                                               std::uint32_t j) {
-      const std::uint32_t step = tiles_.front().layout().output_step();
       return GlobalAccess{
-          layout.in_column(first_column_ + butterfly.line, butterfly.output, j * step),
+          layout.in_column(first_column_ + butterfly.line, butterfly.output, j),
           (plan().middle ? first_column_ % plan().rows.length() : first_column_) < kept_columns_};
     };
     tiles_.reserve(data_.size());
     for (std::size_t ring = 0; ring < data_.size(); ++ring) {
       globals_.emplace_back(
           tiles_.emplace_back(group, pass.transforms_[ring], local_.raw(), tables_, 0), data_[ring],
-          map, plan().drops_reads);
+          map, plan().drops_reads && !plan().columns.shares);
     }
   }
 
@@ -113,10 +112,16 @@ class ColumnKernel {
     return (column / width_ * sizes().stride + row) * width_ + column % width_;
   }
 
+  /// The same in a fused plan.
+  [[nodiscard]] U32 fused_slot(const U32& task, const U32& row) const {
+    return task * sizes().stride + row;
+  }
+
   /// Reads weights and phases. That is cheaper than holding them, so each half of the work does it.
   [[nodiscard]] ItemWords item_words(const Butterfly& butterfly) const {
-    return {*pass_->job_,           sizes(), tables_, first_column_ + butterfly.line, butterfly.low,
-            briefing_.hidden_zero()};
+    return {*pass_->job_,  sizes(),
+            tables_,       first_column_ + butterfly.line,
+            butterfly.low, briefing_.hidden_zero(group_->item())};
   }
 
   void start_rounds() {
@@ -133,6 +138,8 @@ class ColumnKernel {
       const GlobalTile::Source loaded = globals_[ring].load(tiles_[ring].layout().last_stage());
       if (ring != 0) {
         group_->barrier();
+      } else if (work_ == ColumnWork::kCarry && plan().columns.prefetch != 0) {
+        carry_packets_.prefetch(fused_slot(first_column_ / width_, 0U), sizes().stride);
       }
       globals_[ring].start_inverse(loaded);
 
@@ -169,10 +176,15 @@ class ColumnKernel {
 
   void prefetch() const {
     const DataLayout layout{plan()};
-    for (const GlobalTile& global : globals_) {
-      global.prefetch(task_, tile_count_, layout.runs(), [&](const U32& tile, const U32& run) {
-        return layout.run(run, tile * width_);
-      });
+    for (std::size_t ring = 0; ring < globals_.size(); ++ring) {
+      // Tiles that share cache lines take turns at asking for them.
+      const std::uint32_t run_bytes =
+          width_ * tiles_[ring].ring().element_bytes() * (layout.is_paired() ? 2 : 1);
+      const std::uint32_t sharers = std::max(1U, kCacheLineBytes / run_bytes);
+      globals_[ring].prefetch(task_, tile_count_, layout.runs() / sharers,
+                              [&](const U32& tile, const U32& run) {
+                                return layout.run(run * sharers + tile % sharers, tile * width_);
+                              });
     }
   }
 
@@ -259,9 +271,8 @@ class ColumnKernel {
   void send_edge(Round& round) const {
     round.carries = pinned(round.item.carry_out(round.words).lanes());
     round.words = from_limbs(pinned(to_limbs(round.words, sizes().word_limbs)), sizes().word_limbs);
-    group_->when((round.butterfly.line == width_ - 1) & (task_ != tile_count_), [&] {
-      carry_packets_.send(task_ * sizes().stride + round.item.row(), round.carries);
-    });
+    group_->when((round.butterfly.line == width_ - 1) & (task_ != tile_count_),
+                 [&] { carry_packets_.send(fused_slot(task_, round.item.row()), round.carries); });
   }
 
   void receive_edge(Round& round) const {
@@ -269,11 +280,12 @@ class ColumnKernel {
     const auto shifted = group_->from_previous_item(
         round.carries, local_, largest_tile(pass_->transforms_) / sizeof(std::int32_t));
     const auto carries = change_when(*group_, round.butterfly.line == 0U, shifted, [&] {
-      return receive_carries(round,
-                             [&](const U32& row) { return (task_ - 1U) * sizes().stride + row; });
+      return receive_carries(round, [&](const U32& row) { return fused_slot(task_ - 1U, row); });
     });
     group_->subgroup_barrier();
-    round.item = item_words(round.butterfly);
+    if (rounds_.size() > 1 || tiles_.size() > 1) {
+      round.item = item_words(round.butterfly);
+    }
     round.item.carry_in(round.words, Carries::from_lanes(carries, sizes()));
   }
 

@@ -26,7 +26,7 @@ enum Term : std::uint8_t {
   kSpills,
   kSmallCache,  ///< Local memory leaves the unit little cache for reads in flight.
   kBarriers,
-  kSplitLines,  ///< Missed by a column pass whose partner rows cannot share cache lines.
+  kSplitLines,  ///< Missed by a column pass in rows that lie apart from their partners.
   kLoadRounds,  ///< Further rounds of a row pass's first stage, which hold their loads in
                 ///< registers.
 };
@@ -34,10 +34,10 @@ enum Term : std::uint8_t {
 /// Microseconds for each unit of a term, fitted on an H100. For passes over columns and over rows
 /// where products are cheap, and then where they are dear, so that arithmetic hides most else.
 constexpr std::array<CostTerms, 4> kWeights{{
-    {1.79, 0.0001, 2.48, 0.193, 0.0164, 0.0364, 0.0293, 0.011, 1.92, 1, 5.06, 0.653, 0.11, 0.00383,
-     0.0001},
-    {1.25, 0.0001, 0.948, 0.27, 0.0952, 0.0172, 0.000101, 0.0243, 0.0001, 0.0001, 5.84, 0.569,
-     0.201, 0.0001, 0.0133},
+    {2.06, 0.0001, 2.12, 0.108, 0.0154, 0.0502, 0.0244, 0.00671, 0.401, 0.643, 4.03, 0.653, 0.146,
+     0.0082, 0.0001},
+    {1.4, 0.0001, 1.09, 0.241, 0.0598, 0.0243, 0.000103, 0.0175, 0.0001, 0.0001, 7.71, 0.0643,
+     0.138, 0.0001, 0.00774},
     {2.9, 0.0001, 0.99, 0.228, 0.0239, 0.0219, 0.0376, 0.0443, 0.723, 3.58, 0.516, 0.449, 0.296,
      0.005, 0.0001},
     {2.03, 0.0001, 0.732, 0.218, 0.212, 0.0216, 0.0001, 0.00256, 0.0001, 0.0001, 2.27, 0.0001,
@@ -286,8 +286,10 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
           ? 0
           : unit_values * static_cast<double>(work.rings.size()) / (pass.lines * pass.lines);
   terms[kMissedSegments] = terms[kSegments] * missed * work.memory;
-  terms[kSplitLines] =
-      kind == PassKind::kColumns && pass.coprime && !work.tabled() ? terms[kMissedBytes] : 0;
+  const std::uint32_t blocks = pass.radices.front();
+  terms[kSplitLines] = kind != PassKind::kColumns || work.tabled() ? 0
+                       : pass.paired ? terms[kMissedBytes] * (2 - blocks % 2) / blocks
+                                     : terms[kMissedBytes];
   const double excess = std::max(0.0, tile.registers - registers);
   if (pass.halves && excess > 0) {
     return {};

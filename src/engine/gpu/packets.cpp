@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/gpu/plan.h"
+
 namespace lehmer::gpu {
 namespace {
 
@@ -82,6 +84,20 @@ std::vector<I32> Packets::load(const U32& slot) const {
   }
   lanes.resize(region_.values + 1);
   return lanes;
+}
+
+void Packets::prefetch(const U32& first_slot, std::uint32_t slots) const {
+  constexpr std::uint32_t kSlotsInRun = kCacheLineBytes / (kWidest * sizeof(std::int32_t));
+  const std::uint32_t vectors = region_.values / kWidest + 1;
+  const std::uint32_t last_width = vector_width(region_.values % kWidest + 1);
+  const std::uint32_t runs = (slots + kSlotsInRun - 1) / kSlotsInRun;
+  group_->loop(group_->item(), vectors * runs, group_->size(), [&](const U32& run) {
+    const U32 vector = run / runs;
+    const U32 width = select(vector == vectors - 1, U32{last_width}, U32{kWidest});
+    buffer_.prefetch(
+        {vector * (kWidest * region_.slots) + (first_slot + run % runs * kSlotsInRun) * width,
+         region_.start});
+  });
 }
 
 void Packets::send(const U32& slot, std::span<const I32> values) const {

@@ -35,6 +35,9 @@ class Packets {
   /// `live` packets are received by the kernel that sends them; others by a later kernel.
   Packets(kernel::Group& group, kernel::Array<std::int32_t> buffer, PacketRegion region, bool live);
 
+  /// Asks the cache for so many slots, with the whole group. A receiver that looks before its
+  /// packet has come would otherwise wait for main memory.
+  void prefetch(const U32& first_slot, std::uint32_t slots) const;
   void send(const U32& slot, std::span<const I32> values) const;
   /// A live packet is looked for up to `patience` times, and its slot is left empty.
   [[nodiscard]] Packet receive(const U32& slot, const U32& patience) const;

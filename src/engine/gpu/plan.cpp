@@ -14,10 +14,12 @@ namespace {
 
 constexpr std::array<std::pair<std::string_view, bool Plan::*>, 3> kFlags{
     {{"fused", &Plan::fused}, {"tabled", &Plan::tabled}, {"drops", &Plan::drops_reads}}};
-constexpr std::array<std::pair<std::string_view, bool PassPlan::*>, 3> kPassFlags{
+constexpr std::array<std::pair<std::string_view, bool PassPlan::*>, 5> kPassFlags{
     {{"compact", &PassPlan::compact},
      {"coprime", &PassPlan::coprime},
-     {"halves", &PassPlan::halves}}};
+     {"halves", &PassPlan::halves},
+     {"paired", &PassPlan::paired},
+     {"shares", &PassPlan::shares}}};
 constexpr std::size_t kMostStages = 5;
 constexpr std::uint32_t kMostItems = 1024;
 constexpr std::uint64_t kMostPairs = 1U << 28U;
@@ -84,13 +86,16 @@ bool read_field(std::string_view field, Plan& plan) {
       return true;
     }
   }
+  // Tuning files may hold this earlier form of `paired`.
+  if (std::uint32_t pairs = 0; read_number(field, "interleaved=", pairs)) {
+    plan.columns.paired = pairs != 0;
+    return true;
+  }
   if (field.starts_with("middle=")) {
     return read_pass(field, "middle=", plan.middle.emplace());
   }
   return read_flag(field, kFlags, plan) || read_pass(field, "columns=", plan.columns) ||
-         read_pass(field, "rows=", plan.rows) ||
-         read_number(field, "interleaved=", plan.interleaved_pairs) ||
-         read_number(field, "kept=", plan.kept_bands);
+         read_pass(field, "rows=", plan.rows) || read_number(field, "kept=", plan.kept_bands);
 }
 
 bool is_sound(const PassPlan& pass) {
@@ -126,7 +131,7 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
     return "it is too long";
   }
   if (plan.type != TransformType::kFp64 &&
-      (plan.interleaved_pairs != 0 || !has_roots(plan.transform()) ||
+      (columns.paired || !has_roots(plan.transform()) ||
        std::max({std::ranges::max(columns.radices), std::ranges::max(rows.radices),
                  plan.middle ? std::ranges::max(plan.middle->radices) : 0}) >
            kLargestModularRadix)) {
@@ -142,11 +147,9 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
       (plan.middle && rows.length() % plan.middle->lines != 0)) {
     return "the columns do not split into tiles";
   }
-  if (plan.interleaved_pairs != 0 &&
-      (plan.middle || columns.coprime ||
-       rows.length() / rows.radices.front() % columns.lines != 0 ||
-       columns.length() / columns.radices.back() % plan.interleaved_pairs != 0)) {
-    return "the rows cannot be interleaved so";
+  if (rows.paired || (plan.middle && (plan.middle->paired || columns.paired)) ||
+      (columns.paired && rows.length() / rows.radices.front() % columns.lines != 0)) {
+    return "the rows cannot be paired";
   }
   return std::nullopt;
 }
@@ -158,14 +161,10 @@ std::string to_string(const PassPlan& pass) {
 }
 
 std::string to_string(const Plan& plan) {
-  const auto number = [](std::string_view name, std::uint32_t value) {
-    return value == 0 ? "" : fmt::format(" {}={}", name, value);
-  };
   std::string text =
-      fmt::format("{} columns={}{} rows={}{}{}", to_string(plan.type), to_string(plan.columns),
+      fmt::format("{} columns={}{} rows={}{}", to_string(plan.type), to_string(plan.columns),
                   plan.middle ? " middle=" + to_string(*plan.middle) : "", to_string(plan.rows),
-
-                  number("interleaved", plan.interleaved_pairs), number("kept", plan.kept_bands));
+                  plan.kept_bands == 0 ? "" : fmt::format(" kept={}", plan.kept_bands));
   text += flags_text(kFlags, plan, ' ');
   for (const kernel::Feature feature : kernel::kAllFeatures) {
     text += plan.features.has(feature) ? fmt::format(" +{}", to_string(feature)) : "";

@@ -19,6 +19,8 @@ inline constexpr std::array<std::uint32_t, 21> kRadices{2,  3,  4,  5,  6,  7,  
 /// With residues a larger radix saves no products, and only makes kernels slow to build.
 inline constexpr std::uint32_t kLargestModularRadix = 12;
 
+inline constexpr std::uint32_t kCacheLineBytes = 128;
+
 /// One pass over the data: each group transforms a tile of `lines` sequences in local memory.
 struct PassPlan {
   /// The stages of the forward transform, in order; at least two.
@@ -33,6 +35,12 @@ struct PassPlan {
   bool coprime = false;
   /// The tile stays in registers, and passes through half as much local memory: real parts first.
   bool halves = false;
+  /// For the columns of a plan with two levels: items that hold opposite frequencies are
+  /// neighbours, and so are those rows in memory. Both passes then move runs of twice a tile's
+  /// width.
+  bool paired = false;
+  /// For columns: Plan::drops_reads spares them, since the next tile needs the same cache lines.
+  bool shares = false;
   /// If not 0, a group asks the cache for the tile this many after its own. Memory would otherwise
   /// idle while all groups of a wave compute.
   std::uint32_t prefetch = 0;
@@ -52,13 +60,10 @@ struct Plan {
   PassPlan rows;
   /// Carries go to the next group within one kernel. Otherwise no group waits for another.
   bool fused = false;
-  /// If not 0, this many pairs of partner rows are interleaved in memory, a tile's width at a time.
-  std::uint32_t interleaved_pairs = 0;
   /// How many bands of columns, of rows.radices.front() in all, ask to stay in the cache.
   std::uint32_t kept_bands = 0;
 
-  /// Values that were read are the first to leave the cache. That pays until the data is far
-  /// larger.
+  /// Values that were read are the first to leave the cache.
   bool drops_reads = false;
   /// Reads every twiddle, for arithmetic whose products are dear. Otherwise most are multiplied
   /// out.

@@ -29,8 +29,12 @@ constexpr std::uint32_t kMostResident = 8;
 constexpr std::size_t kKeptPasses = 8;
 constexpr std::size_t kRefinedPasses = 4;
 constexpr std::size_t kKeptMatrices = 12;
-/// The share of the cache that a register may claim; more gained nothing on an H100.
-constexpr double kKeptShare = 0.2;
+/// A register may claim this share of the cache, less a share of its own size. More gained nothing
+/// on an H100.
+constexpr double kKeptShare = 0.25;
+constexpr double kKeptLoss = 0.05;
+/// With a cache of this many registers, launches take longer than the traffic that pairing saves.
+constexpr double kUnpairedCache = 8;
 
 struct RankedPass {
   PassPlan pass;
@@ -161,6 +165,15 @@ class Search {
     return std::ranges::max(speeds_->rings, {}, &RingCost::element_bytes).element_bytes;
   }
 
+  /// How many registers the cache could hold.
+  [[nodiscard]] double cached() const {
+    double bytes = 0;
+    std::ranges::for_each(speeds_->rings, [&](const RingCost& ring) {
+      bytes += 1.0 * ring.element_bytes * work_.pairs;
+    });
+    return static_cast<double>(limits_->cache_bytes) / bytes;
+  }
+
   void start(std::uint32_t length) {
     work_ = workload_of(*speeds_, length, exponent_);
     best_.clear();
@@ -227,7 +240,9 @@ class Search {
       return ranked;
     }
     for (std::uint32_t lines = 2; lines <= widest; lines *= 2) {
-      for (const RankedPass& one : shortlist(kind, length, lines)) {
+      for (RankedPass one : shortlist(kind, length, lines)) {
+        one.pass.paired = kind == PassKind::kColumns && speeds_->type == TransformType::kFp64 &&
+                          cached() < kUnpairedCache;
         rank(kind, one.pass, one.tile, ranked);
       }
     }
@@ -265,24 +280,19 @@ class Search {
     plan.fused = limits_->fused;
     plan.tabled = work_.tabled();
     plan.features = limits_->features;
-
-    double bytes = 0;
-    std::ranges::for_each(speeds_->rings, [&](const RingCost& ring) {
-      bytes += 1.0 * ring.element_bytes * work_.pairs;
-    });
-    const double cached = static_cast<double>(limits_->cache_bytes) / bytes;
+    plan.columns.paired = plan.columns.paired && !find_flaw(plan);
     if (plan.features.has(Feature::kCacheHints)) {
-      plan.drops_reads = cached > 0.55;
+      // Far beyond the cache, a dropped line is gone before a second group can read it.
+      const bool is_huge = cached() < 0.55;
+      plan.drops_reads = plan.columns.paired || !is_huge;
+      plan.columns.shares = plan.columns.paired && is_huge &&
+                            2 * plan.columns.lines * largest_element() < kCacheLineBytes;
       for (PassPlan* pass : {&plan.columns, &plan.rows}) {
-        const bool pays = cached < 1.2 && !work_.tabled();
+        const bool pays = cached() < 1.2 && !work_.tabled();
         pass->prefetch = pays ? limits_->units * pass->resident : 0;
       }
-      const double share = cached > 2.5 ? 1 : kKeptShare * cached;
+      const double share = cached() > 2.5 ? 1 : std::max(0.0, kKeptShare * cached() - kKeptLoss);
       plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));
-    }
-    plan.interleaved_pairs = speeds_->type == TransformType::kFp64 && cached < 2 ? 1 : 0;
-    if (find_flaw(plan)) {
-      plan.interleaved_pairs = 0;
     }
   }
 

@@ -1,19 +1,11 @@
 #include "engine/gpu/row_pass.h"
 
-#include <bit>
-
 #include "engine/gpu/data_layout.h"
 #include "engine/gpu/global_tile.h"
 #include "engine/gpu/status.h"
 
 namespace lehmer::gpu {
 namespace {
-
-constexpr std::uint32_t kHalfCacheLine = 64;
-
-std::uint32_t unmirrored_part(const Ring& ring, std::uint32_t rows) {
-  return ring.conjugate_inverts() ? 1 : rows >> std::countr_zero(rows);
-}
 
 /// The values of a last-stage butterfly in both lines.
 class PartnerLines {
@@ -75,47 +67,30 @@ class PartnerLines {
   std::vector<Elements> lines_;
 };
 
-Elements conjugate_partner(const Ring& ring, const Butterfly& butterfly, Elements values) {
+Elements conjugate_if(const Bool& condition, const Ring& ring, Elements values) {
   for (Element& value : values) {
-    value = ring.conjugate_if(butterfly.line != 0U, value);
+    value = ring.conjugate_if(condition, value);
   }
   return values;
 }
 
 }  // namespace
 
-/// Of a task's own row (line 0) or of its partner (line 1).
-template <class Int>
-Int RowPass::frequency(const Int& task, const Int& line) const {
-  const Int own = task / unmirrored_;
-  const Int mirrored = own + line * (mirrored_ - own * 2U);
-  return (mirrored * unmirrored_ + task % unmirrored_ * mirrored_) % (mirrored_ * unmirrored_);
-}
-
-std::vector<std::uint32_t> RowPass::task_frequencies() const {
-  std::vector<std::uint32_t> frequencies;
-  for (std::uint32_t task = 0; task < tasks(); ++task) {
-    frequencies.push_back(frequency(task, 0U));
-  }
-  return frequencies;
-}
-
 RowPass::RowPass(const Job& job, std::size_t ring)
     : job_{&job},
       briefs_{ring == 0},
-      unmirrored_{unmirrored_part(*job.rings[ring], job.plan.row_count())},
-      mirrored_{job.plan.row_count() / unmirrored_},
+      tasks_{job.plan, *job.rings[ring]},
       transform_{job.rings[ring],
                  job.plan.rows,
                  true,
                  job.plan.tabled,
-                 Twist{task_frequencies(),
+                 Twist{tasks_.frequencies(),
                        job.plan.pair_count(),
                        {job.plan.pair_count() / job.plan.product_scale(), RootScale::Kind::kTwist}},
                  tables_},
-      row_roots_{tables_.add_roots(*transform_.ring, tasks(), job.plan.pair_count(),
-                                   [this](std::uint32_t task) { return frequency(task, 0U); },
-                                   {4})},
+      row_roots_{tables_.add_roots(
+          *transform_.ring, tasks_.count(), job.plan.pair_count(),
+          [this](std::uint32_t task) { return tasks_.frequencies()[task]; }, {4})},
       column_roots_{tables_.add_factors(*transform_.ring, transform_.layout.output_step(),
                                         job.plan.rows.length(), [this](std::uint32_t butterfly) {
                                           const TileLayout& layout = transform_.layout;
@@ -179,22 +154,27 @@ class RowKernel {
   [[nodiscard]] std::size_t last() const { return layout().last_stage(); }
   [[nodiscard]] RawArray next_buffer() const { return group_->output<std::uint32_t>().raw(); }
 
-  [[nodiscard]] GlobalTile global(const RawArray& data, const U32& task) const {
-    const GlobalMap map = [this, task, where = DataLayout{plan()}](const Butterfly& butterfly,
-                                                                   std::uint32_t j) {
+  /// An item has the same line in every round of the first stage.
+  [[nodiscard]] RowTasks::Row row(const U32& task) const {
+    return pass_->tasks_.row(*group_, task, layout().line(0, group_->item()));
+  }
+
+  [[nodiscard]] GlobalTile global(const RawArray& data, const U32& row) const {
+    const GlobalMap map = [this, row, where = DataLayout{plan()}](const Butterfly& butterfly,
+                                                                  std::uint32_t j) {
       const std::uint32_t band = j * layout().stride(0);
-      return GlobalAccess{
-          where.in_row(pass_->frequency(task, butterfly.line), butterfly.low.value(), band),
-          work_ != RowWork::kMultiply && band < plan().kept_columns()};
+      return GlobalAccess{where.in_row(row, butterfly.low.value(), band),
+                          work_ != RowWork::kMultiply && band < plan().kept_columns()};
     };
     return {tile_, data, map, plan().drops_reads};
   }
 
   void forward(const RawArray& data, const U32& task) const {
-    const GlobalTile source = global(data, task);
+    const RowTasks::Row own = row(task);
+    const GlobalTile source = global(data, own.number);
     const GlobalTile::Source values = source.load(0);
-    tile_.forward([&](const Butterfly& b) { return conjugate_partner(ring(), b, values(b)); },
-                  task);
+    tile_.forward(
+        [&](const Butterfly& b) { return conjugate_if(own.conjugates, ring(), values(b)); }, task);
   }
 
   /// By what `factor` gives for each value of the last stage; if nothing, by itself.
@@ -215,19 +195,19 @@ class RowKernel {
       lines.finish();
     });
     // Working the addresses out again is cheaper than holding them in registers.
-    const GlobalTile target = global(data_, group_->pin(task_));
+    const RowTasks::Row own = row(group_->pin(task_));
+    const GlobalTile target = global(data_, own.number);
     const auto finish = [&](const Butterfly& butterfly, Elements values) {
-      const Bool is_copy =
-          (butterfly.line != 0U) & (task_ / pass_->unmirrored_ * 2U % pass_->mirrored_ == 0U);
-      group_->when(!is_copy, [&] {
-        target.store(butterfly, conjugate_partner(ring(), butterfly, std::move(values)));
+      group_->when(!own.is_copy, [&] {
+        target.store(butterfly, conjugate_if(own.conjugates, ring(), std::move(values)));
       });
     };
-    // Lines take turns, half a cache line apart, which suits interleaved rows and others alike.
-    const std::uint32_t step = kHalfCacheLine / ring().element_bytes();
+    // Lines take turns, half a cache line apart, which suits paired rows and others alike.
+    const std::uint32_t step = kCacheLineBytes / 2 / ring().element_bytes();
+    const RowTasks& tasks = pass_->tasks_;
     target.prefetch(
-        task_, pass_->tasks(), plan().rows.length() / step, [&](const U32& task, const U32& run) {
-          return DataLayout{plan()}.in_row(pass_->frequency(task, run % 2U), run * step, 0).value();
+        task_, tasks.count(), plan().rows.length() / step, [&](const U32& task, const U32& run) {
+          return DataLayout{plan()}.in_row(tasks.row_near(task, run % 2U), run * step, 0).value();
         });
     tile_.inverse(finish, task_);
     if (pass_->briefs_) {
@@ -289,7 +269,7 @@ TracedKernel RowPass::kernel(RowWork work) const {
   const Needs needs = briefs_ || plan.middle || !reads_afresh ? Needs::kPrevious : Needs::kNothing;
   return trace_pass(
       kNames.at(static_cast<std::size_t>(work)), *job_, job_->plan.rows, work != RowWork::kMultiply,
-      tasks(), [&](Group& group) { RowKernel{*this, group, work}.trace(); }, needs);
+      tasks_.count(), [&](Group& group) { RowKernel{*this, group, work}.trace(); }, needs);
 }
 
 TracedKernel RowPass::combine() const {

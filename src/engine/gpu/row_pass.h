@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/gpu/pass.h"
+#include "engine/gpu/row_tasks.h"
 #include "engine/gpu/tile.h"
 
 namespace lehmer::gpu {
@@ -31,18 +32,10 @@ class RowPass {
  private:
   friend class RowKernel;
 
-  [[nodiscard]] std::uint32_t tasks() const { return (mirrored_ / 2 + 1) * unmirrored_; }
-  template <class Int>
-  [[nodiscard]] Int frequency(const Int& task, const Int& line) const;
-  [[nodiscard]] std::vector<std::uint32_t> task_frequencies() const;
-
   const Job* job_;
   bool briefs_;
-  /// The number of rows, as two coprime factors. Partners are opposite modulo the second, and
-  /// equal modulo the first.
-  std::uint32_t unmirrored_;
-  std::uint32_t mirrored_;
   Tables tables_;
+  RowTasks tasks_;
   TileTransform transform_;
   RootTable row_roots_;
   RootTable column_roots_;

@@ -1,5 +1,7 @@
 #include "engine/gpu/tables.h"
 
+#include "engine/gpu/plan.h"
+
 namespace lehmer::gpu {
 namespace {
 
@@ -15,7 +17,7 @@ std::vector<std::uint32_t> powers_of(std::uint32_t count, std::uint32_t order,
 }  // namespace
 
 std::uint32_t Tables::add(std::span<const std::uint32_t> words, std::uint32_t entry_bytes) {
-  constexpr std::size_t kCacheLineWords = 32;
+  constexpr std::size_t kCacheLineWords = kCacheLineBytes / sizeof(std::uint32_t);
   const std::size_t start =
       (words_.size() + kCacheLineWords - 1) / kCacheLineWords * kCacheLineWords;
   words_.resize(start);
@@ -40,9 +42,10 @@ RootTable Tables::add_factors(const Ring& ring, std::uint32_t count, std::uint32
 }
 
 Element load_root(const Ring& ring, const kernel::RawArray& tables, RootTable table,
-                  const kernel::Index& index, Direction direction) {
-  return ring.conjugate_if(direction == Direction::kInverse,
-                           ring.load(tables, index.plus(table.forward), Tightness::kExact, {}));
+                  const kernel::Index& index, Direction direction, const kernel::Caching& caching) {
+  return ring.conjugate_if(
+      direction == Direction::kInverse,
+      ring.load(tables, index.plus(table.forward), Tightness::kExact, caching));
 }
 
 Element times_root(const Ring& ring, const kernel::RawArray& tables, RootTable table,

@@ -45,7 +45,8 @@ inline kernel::RawArray declare_tables(kernel::Group& group) {
 }
 
 Element load_root(const Ring& ring, const kernel::RawArray& tables, RootTable table,
-                  const kernel::Index& index, Direction direction);
+                  const kernel::Index& index, Direction direction,
+                  const kernel::Caching& caching = {});
 Element times_root(const Ring& ring, const kernel::RawArray& tables, RootTable table,
                    const kernel::Index& index, Direction direction, const Element& value);
 

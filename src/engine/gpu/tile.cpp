@@ -13,17 +13,19 @@ Twiddles::Site site_of(const Butterfly& butterfly, const std::optional<U32>& twi
 /// `function` of the item's butterfly in a later round. Where that is the first round's value plus
 /// a constant, it is traced so, and costs no arithmetic and no register.
 template <class Function>
-Index in_round(const Function& function, const U32& item, std::uint32_t items, std::uint32_t first,
-               std::uint32_t count) {
-  const std::uint32_t offset = function(first) - function(0U);
-  bool shifts = first + items <= count && function(first) >= function(0U);
-  for (std::uint32_t i = 0; i < items && shifts; ++i) {
-    shifts = function(first + i) == function(i) + offset;
+Index in_round(const Function& function, const TileLayout& layout, std::size_t stage,
+               const U32& item, std::uint32_t round) {
+  const std::uint32_t busy = layout.busy_items(stage, round);
+  const auto of = [&](const auto& i, std::uint32_t r) {
+    return function(layout.dealt(stage, i, r));
+  };
+  const std::uint32_t offset = of(0U, round) - of(0U, 0);
+  bool shifts = busy == layout.busy_items(stage, 0) && of(0U, round) >= of(0U, 0);
+  for (std::uint32_t i = 0; i < busy && shifts; ++i) {
+    shifts = of(i, round) == of(i, 0) + offset;
   }
-  if (shifts) {
-    return {function(item), offset};
-  }
-  return function(first + items <= count ? item + first : min(item + first, U32{count - 1}));
+  const U32 busy_item = busy == layout.pass().items ? item : min(item, U32{busy - 1});
+  return shifts ? Index{of(busy_item, 0), offset} : Index{of(busy_item, round)};
 }
 
 /// `of` applies a function of the butterfly's number.
@@ -64,17 +66,15 @@ Tile::Tile(Group& group, const TileTransform& transform, RawArray local, RawArra
 
 std::vector<Butterfly> Tile::butterflies(std::size_t stage) const {
   const U32 item = group_->item();
-  const std::uint32_t items = group_->size();
-  const std::uint32_t count = layout().butterflies(stage);
   std::vector<Butterfly> result;
   for (std::uint32_t round = 0; round < layout().rounds(stage); ++round) {
-    const std::uint32_t first = round * items;
     const auto of = [&](const auto& function) {
-      return in_round(function, item, items, first, count);
+      return in_round(function, layout(), stage, item, round);
     };
+    const std::uint32_t busy = layout().busy_items(stage, round);
     result.push_back(make_butterfly(layout(), stage, item, of));
     result.back().round = round;
-    result.back().active = first + items <= count ? Bool{true} : item < count - first;
+    result.back().active = busy == group_->size() ? Bool{true} : item < busy;
   }
   return result;
 }
@@ -82,15 +82,28 @@ std::vector<Butterfly> Tile::butterflies(std::size_t stage) const {
 void Tile::for_each(std::size_t stage, const std::function<void(const Butterfly&)>& body) const {
   if (loops(stage)) {
     const U32 item = group_->item();
-    group_->loop(item, layout().butterflies(stage), group_->size(), [&](const U32& number) {
+    const U32 first = layout().dealt(stage, item, 0);
+    const std::uint32_t step = layout().round_step(stage);
+    const U32 count = layout().butterflies(stage);
+    const U32 end =
+        step == group_->size() ? count : min(count, first + step * layout().rounds(stage));
+    group_->loop(first, end, step, [&](const U32& number) {
       body(make_butterfly(layout(), stage, item,
                           [&](const auto& function) { return Index{function(number)}; }));
     });
     return;
   }
-  for (Butterfly& butterfly : butterflies(stage)) {
-    const Bool runs = layout().pass().halves ? true : std::exchange(butterfly.active, true);
-    group_->when(runs, [&] { body(butterfly); });
+  // Rounds with the same busy items share a branch, so that compilers can overlap them.
+  std::vector<Butterfly> rounds = butterflies(stage);
+  for (auto next = rounds.begin(); next != rounds.end();) {
+    const std::uint32_t busy = layout().busy_items(stage, next->round);
+    const bool all_run = layout().pass().halves;
+    group_->when(all_run ? Bool{true} : Bool{next->active}, [&] {
+      for (; next != rounds.end() && layout().busy_items(stage, next->round) == busy; ++next) {
+        next->active = all_run ? next->active : Bool{true};
+        body(*next);
+      }
+    });
   }
 }
 
@@ -101,6 +114,18 @@ Index Tile::slot(const Butterfly& butterfly, std::uint32_t j, const Index& line)
 
 std::size_t Tile::held_at(const Butterfly& butterfly, const Index& line) const {
   return butterfly.round * layout().pass().lines + line.fixed;
+}
+
+Elements Tile::reorder_blocks(const Elements& values, Direction direction) const {
+  const PassOrder& order = layout().order();
+  const bool forward = direction == Direction::kForward;
+  Elements result = values;
+  for (std::uint32_t j = 0; j < values.size(); ++j) {
+    const Element& value = values[forward ? j : order.block(j)];
+    result[forward ? order.block(j) : j] =
+        order.mirrors(j) ? ring().conjugate_if(true, value) : value;
+  }
+  return result;
 }
 
 /// How values lie between this stage and the next: loose only if a product comes first.
@@ -226,7 +251,7 @@ void Tile::forward(const std::function<Elements(const Butterfly&)>& source,
       ring().dft(values, kForward);
       std::rotate(values.begin(), values.end() - layout().order().centre(stage), values.end());
       after(butterfly, values);
-      write(butterfly, values, kForward);
+      write(butterfly, stage == 0 ? reorder_blocks(values, kForward) : values, kForward);
     });
   }
   exchange_after(layout().last_stage() - 1, kForward);
@@ -240,6 +265,9 @@ void Tile::inverse(const std::function<void(const Butterfly&, Elements)>& sink,
     const auto after = fetch_and_exchange(stage, stage, kInverse, twist_row);
     for_each(stage, [&](const Butterfly& butterfly) {
       Elements values = read(butterfly, kInverse);
+      if (stage == 0) {
+        values = reorder_blocks(values, kInverse);
+      }
       after(butterfly, values);
       std::rotate(values.begin(), values.begin() + layout().order().centre(stage), values.end());
       ring().dft(values, kInverse);

@@ -86,6 +86,8 @@ class Tile {
 
  private:
   [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j, const Index& line) const;
+  /// Between the first stage's frequencies and its blocks, as PassOrder has them.
+  [[nodiscard]] Elements reorder_blocks(const Elements& values, Direction direction) const;
   [[nodiscard]] Tightness after_stage(std::size_t stage, Direction direction) const;
   [[nodiscard]] std::function<void(const Butterfly&, Elements&)> fetch_and_exchange(
       std::size_t stage, std::optional<std::size_t> exchange, Direction direction,

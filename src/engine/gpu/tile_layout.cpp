@@ -37,7 +37,25 @@ TileLayout::TileLayout(PassPlan pass, bool joins_lines, std::uint32_t element_by
     stride /= stage_radix;
     strides_.push_back(stride);
   }
+  deals_by_subgroup_ = subgroups_can_own_blocks();
   choose_padding();
+}
+
+bool TileLayout::subgroups_can_own_blocks() const {
+  const std::size_t last = last_stage();
+  const auto owned = [this](std::size_t stage) {
+    return kernel::kSubgroupSize * rounds(stage) * radix(stage) / separate_lines(stage);
+  };
+  return last > 1 && !pass_.compact && pass_.items % kernel::kSubgroupSize == 0 &&
+         rounds(last - 1) != rounds(last) && owned(last - 1) == owned(last) &&
+         owned(last) % stride(last - 2) == 0;
+}
+
+std::uint32_t TileLayout::busy_items(std::size_t stage, std::uint32_t round) const {
+  const std::uint32_t run = round_step(stage);
+  const std::uint32_t share = run * rounds(stage);
+  const std::uint32_t rest = butterflies(stage) % share;
+  return butterflies(stage) / share * run + std::min(run, rest - std::min(rest, round * run));
 }
 
 void TileLayout::choose_padding() {
@@ -82,7 +100,9 @@ bool TileLayout::stays_in_subgroup(std::size_t stage) const {
   std::vector<std::uint32_t> owners(elements());
   for (const std::size_t side : {stage, stage + 1}) {
     for (std::uint32_t butterfly = 0; butterfly < butterflies(side); ++butterfly) {
-      const std::uint32_t subgroup = butterfly % pass_.items / kernel::kSubgroupSize;
+      const std::uint32_t run = round_step(side);
+      const std::uint32_t item = butterfly / (run * rounds(side)) * run + butterfly % run;
+      const std::uint32_t subgroup = item / kernel::kSubgroupSize;
       const std::uint32_t first = address(side, butterfly);
       const std::uint32_t joined = pass_.lines / separate_lines(side);
       for (std::uint32_t value = 0; value < radix(side) * joined; ++value) {

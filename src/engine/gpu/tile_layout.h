@@ -30,7 +30,8 @@ class TileLayout {
   /// The distance between a butterfly's values: in positions, and in local memory.
   [[nodiscard]] std::uint32_t stride(std::size_t stage) const { return strides_[stage]; }
   [[nodiscard]] std::uint32_t pitch(std::size_t stage) const { return padded(stride(stage)); }
-  /// Value j of a last-stage butterfly is output(butterfly) + j output_step() of the pass.
+  /// Unless the pass is paired, value j of a last-stage butterfly is output(butterfly) + j
+  /// output_step() of the pass.
   [[nodiscard]] std::uint32_t output_step() const { return length_ / radix(last_stage()); }
 
   [[nodiscard]] std::uint32_t separate_lines(std::size_t stage) const {
@@ -42,6 +43,20 @@ class TileLayout {
   [[nodiscard]] std::uint32_t rounds(std::size_t stage) const {
     return (butterflies(stage) + pass_.items - 1) / pass_.items;
   }
+  /// The butterfly that an item takes in a round, if there are that many. It grows with both.
+  template <class Int>
+  [[nodiscard]] Int dealt(std::size_t stage, const Int& item, std::uint32_t round) const {
+    const std::uint32_t run = round_step(stage);
+    return (run == pass_.items ? item : item + item / run * (run * (rounds(stage) - 1))) +
+           round * run;
+  }
+  /// How far apart an item's butterflies lie.
+  [[nodiscard]] std::uint32_t round_step(std::size_t stage) const {
+    return deals_by_subgroup_ && stage + 1 >= last_stage() ? kernel::kSubgroupSize : pass_.items;
+  }
+  /// The items below this have a butterfly in the round.
+  [[nodiscard]] std::uint32_t busy_items(std::size_t stage, std::uint32_t round) const;
+
   [[nodiscard]] std::uint32_t elements() const { return padded(length_ - 1) + pass_.lines; }
   [[nodiscard]] std::uint32_t local_bytes() const { return elements() * slot_bytes_; }
 
@@ -62,13 +77,18 @@ class TileLayout {
   template <class Int>
   [[nodiscard]] Int output(const Int& butterfly) const {
     const Int index = in_line(last_stage(), butterfly);
+    if (pass_.paired) {
+      return pass_.compact ? order_.across_blocks(index) : index;
+    }
     return pass_.compact ? index : reversed(index, false);
   }
   /// Where the butterfly's first value lies.
   template <class Int>
   [[nodiscard]] Int address(std::size_t stage, const Int& butterfly) const {
     Int high = butterfly / (separate_lines(stage) * stride(stage));
-    if (pass_.compact && stage == last_stage()) {
+    if (pass_.paired && stage == last_stage()) {
+      high = order_.paired_butterfly(output(butterfly));
+    } else if (pass_.compact && stage == last_stage()) {
       high = reversed(high, true);
     }
     const Int below = stage == 0 ? order_.slot(low(stage, butterfly)) : low(stage, butterfly);
@@ -102,6 +122,7 @@ class TileLayout {
     return result;
   }
 
+  [[nodiscard]] bool subgroups_can_own_blocks() const;
   void choose_padding();
 
   PassPlan pass_;
@@ -110,6 +131,9 @@ class TileLayout {
   std::uint32_t slot_bytes_;
   std::uint32_t banks_;  ///< How many elements local memory serves at once.
   std::uint32_t length_;
+  /// In the last two stages a subgroup takes consecutive butterflies in all its rounds, and so the
+  /// same values in both. Subgroups can then drift apart, and compute while others wait for memory.
+  bool deals_by_subgroup_ = false;
   std::vector<std::uint32_t> strides_;
   std::vector<std::uint32_t> pads_;  ///< Spare elements after each run of stride(stage) positions.
 };

@@ -21,7 +21,8 @@ constexpr double kWorthBuildingOtherType = 1.5;
 constexpr std::size_t kBuiltTogether = 6;
 constexpr std::size_t kMixed = 3;
 constexpr int kScreeningPairs = 3;
-constexpr int kShapeDuels = 3;
+/// With 3% of noise, screening puts a 10% gain behind so many others about once in 4000 times.
+constexpr int kShapeDuels = 6;
 constexpr int kVariationDuels = 5;
 constexpr double kLeastGain = 0.004;
 /// A candidate is built with others first, and alone if that never ended.
@@ -43,9 +44,7 @@ std::vector<Change> changes(kernel::Features features) {
       });
     }
   }
-  for (const std::uint32_t pairs : {0U, 1U, 2U}) {
-    all.emplace_back([=](Plan& plan) { plan.interleaved_pairs = pairs; });
-  }
+  all.emplace_back([](Plan& plan) { plan.columns.paired = !plan.columns.paired; });
   if (features.has(Feature::kEarlyLaunch)) {
     all.emplace_back([](Plan& plan) {
       const kernel::Features now = plan.features;

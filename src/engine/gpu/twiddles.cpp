@@ -119,7 +119,8 @@ Twiddling Twiddles::after(const RawArray& tables, const Site& site, Direction di
   std::optional<Element> common;
   if (twists) {
     const Index index{*site.twist_row * layer.pitch + site.low.traced, site.low.fixed};
-    common = load_root(*ring_, tables, common_twist_, index, direction);
+    // No other group reads these, and they are a thirtieth of the data.
+    common = load_root(*ring_, tables, common_twist_, index, direction, {.keep = Bool{false}});
   }
   return multiply_out(tables, layer, radix, site.low, common, direction);
 }
