@@ -44,6 +44,7 @@ class RandomPlans {
     }
     pass.items = below(3) == 0 ? kernel::kSubgroupSize * (1 + below(2)) : pass.items;
     pass.prefetch = below(3);
+    pass.eager = flag();
     pass.compact = flag();
     pass.coprime = pass.may_be_coprime() && below(4) != 0;
     pass.halves = below(4) == 0;

@@ -134,6 +134,7 @@ class ColumnKernel {
   void inverse(const std::function<void(Round&)>& next) {
     std::vector<std::vector<Elements>> images(tiles_.front().layout().rounds(0));
     Watch watch;
+    std::optional<ItemWords> first_words;
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
       const GlobalTile::Source loaded = globals_[ring].load(tiles_[ring].layout().last_stage());
       if (ring != 0) {
@@ -141,12 +142,17 @@ class ColumnKernel {
       } else if (work_ == ColumnWork::kCarry && plan().columns.prefetch != 0) {
         carry_packets_.prefetch(fused_slot(first_column_ / width_, 0U), sizes().stride);
       }
+      tiles_[ring].read_ahead(Direction::kInverse);
+      if (plan().columns.eager && ring + 1 == tiles_.size()) {
+        first_words = item_words(tiles_[ring].butterflies(0).front());
+      }
       globals_[ring].start_inverse(loaded);
 
       tiles_[ring].inverse([&](const Butterfly& butterfly, Elements values) {
         images[butterfly.round].push_back(std::move(values));
         if (ring + 1 == tiles_.size()) {
-          Round& round = rounds_.emplace_back(Round{item_words(butterfly), butterfly});
+          Round& round = rounds_.emplace_back(Round{
+              first_words && rounds_.empty() ? *first_words : item_words(butterfly), butterfly});
           round.words = round.item.lift(images[butterfly.round], work_ != ColumnWork::kRead, watch);
           for (Largest* largest : {&watch.round_off, &watch.range}) {
             *largest = {group_->pin(largest->positive), group_->pin(largest->negative)};

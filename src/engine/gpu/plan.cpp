@@ -14,11 +14,12 @@ namespace {
 
 constexpr std::array<std::pair<std::string_view, bool Plan::*>, 3> kFlags{
     {{"fused", &Plan::fused}, {"tabled", &Plan::tabled}, {"drops", &Plan::drops_reads}}};
-constexpr std::array<std::pair<std::string_view, bool PassPlan::*>, 5> kPassFlags{
+constexpr std::array<std::pair<std::string_view, bool PassPlan::*>, 6> kPassFlags{
     {{"compact", &PassPlan::compact},
      {"coprime", &PassPlan::coprime},
      {"halves", &PassPlan::halves},
      {"paired", &PassPlan::paired},
+     {"eager", &PassPlan::eager},
      {"shares", &PassPlan::shares}}};
 constexpr std::size_t kMostStages = 5;
 constexpr std::uint32_t kMostItems = 1024;

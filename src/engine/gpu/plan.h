@@ -39,6 +39,9 @@ struct PassPlan {
   /// neighbours, and so are those rows in memory. Both passes then move runs of twice a tile's
   /// width.
   bool paired = false;
+  /// A group reads its first round's tables when it starts, and holds them in registers. Later
+  /// reads that miss the unit's cache would hold up all its items.
+  bool eager = false;
   /// For columns: Plan::drops_reads spares them, since the next tile needs the same cache lines.
   bool shares = false;
   /// If not 0, a group asks the cache for the tile this many after its own. Memory would otherwise

@@ -291,6 +291,9 @@ class Search {
         const bool pays = cached() < 1.2 && !work_.tabled();
         pass->prefetch = pays ? limits_->units * pass->resident : 0;
       }
+      // Rows have few registers to spare, and gain only while each unit takes few of them.
+      plan.columns.eager = !work_.tabled() && !plan.columns.halves;
+      plan.rows.eager = !work_.tabled() && !plan.rows.halves && cached() > 2.5;
       const double share = cached() > 2.5 ? 1 : std::max(0.0, kKeptShare * cached() - kKeptLoss);
       plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));
     }

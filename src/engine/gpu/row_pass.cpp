@@ -169,10 +169,14 @@ class RowKernel {
     return {tile_, data, map, plan().drops_reads};
   }
 
-  void forward(const RawArray& data, const U32& task) const {
+  /// `meanwhile` runs while the data is on its way.
+  void forward(
+      const RawArray& data, const U32& task, const std::function<void()>& meanwhile = [] {}) const {
     const RowTasks::Row own = row(task);
     const GlobalTile source = global(data, own.number);
     const GlobalTile::Source values = source.load(0);
+    tile_.read_ahead(Direction::kForward, task);
+    meanwhile();
     tile_.forward(
         [&](const Butterfly& b) { return conjugate_if(own.conjugates, ring(), values(b)); }, task);
   }
@@ -180,11 +184,19 @@ class RowKernel {
   /// By what `factor` gives for each value of the last stage; if nothing, by itself.
   void multiply(
       const std::function<std::optional<Partners>(const Butterfly&, std::uint32_t)>& factor) const {
-    forward(data_, task_);
+    const auto root_of = [this](const Butterfly& butterfly) {
+      return times_root(ring(), tables_, pass_->column_roots_, butterfly.number,
+                        Direction::kForward,
+                        load_root(ring(), tables_, pass_->row_roots_, task_, Direction::kForward));
+    };
+    std::optional<Element> first_root;
+    forward(data_, task_, [&] {
+      if (plan().rows.eager && !tile_.loops(last())) {
+        first_root = root_of(tile_.butterflies(last()).front());
+      }
+    });
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
-      const Element root =
-          times_root(ring(), tables_, pass_->column_roots_, butterfly.number, Direction::kForward,
-                     load_root(ring(), tables_, pass_->row_roots_, task_, Direction::kForward));
+      const Element root = first_root && butterfly.round == 0 ? *first_root : root_of(butterfly);
       PartnerLines lines{
           *group_, tile_, butterfly,
           ring().element_bytes() > 8 && !ring().conjugate_inverts() && !plan().rows.halves};

@@ -221,6 +221,14 @@ void Tile::meet_after(std::size_t stage) const {
   }
 }
 
+void Tile::read_ahead(Direction direction, const std::optional<U32>& twist_row) const {
+  const bool reads = layout().pass().eager && !transform_->tabled;
+  for (std::size_t stage = 0; reads && stage < layout().last_stage(); ++stage) {
+    read_ahead_[stage] = transform_->twiddles.after(
+        tables_, site_of(butterflies(stage).front(), twist_row), direction);
+  }
+}
+
 /// The first round needs its twiddles at once, so a few travel while the barrier waits.
 std::function<void(const Butterfly&, Elements&)> Tile::fetch_and_exchange(
     std::size_t stage, std::optional<std::size_t> exchange, Direction direction,
@@ -229,8 +237,12 @@ std::function<void(const Butterfly&, Elements&)> Tile::fetch_and_exchange(
     return transform_->twiddles.after(tables_, site_of(butterfly, twist_row), direction);
   };
   Twiddling first;
+  if (auto ahead = read_ahead_.extract(stage)) {
+    first = std::move(ahead.mapped());
+  } else if (exchange && !transform_->tabled) {
+    first = fetch(butterflies(stage).front());
+  }
   if (exchange) {
-    first = transform_->tabled ? nullptr : fetch(butterflies(stage).front());
     exchange_after(*exchange, direction);
   }
   return [=](const Butterfly& butterfly, Elements& values) {

@@ -76,6 +76,8 @@ class Tile {
   void put(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line,
            const Element& value) const;
 
+  /// With PassPlan::eager, starts reading the twiddles of the next transform.
+  void read_ahead(Direction direction, const std::optional<U32>& twist_row = {}) const;
   /// Transforms and twiddles values that came from outside, then does the inner stages. After that,
   /// the last stage may read. `source` is called in active items only.
   void forward(const std::function<Elements(const Butterfly&)>& source,
@@ -102,6 +104,8 @@ class Tile {
   RawArray local_;
   RawArray tables_;
   std::optional<std::size_t> held_stage_;
+  /// By stage, until they are used.
+  mutable std::map<std::size_t, Twiddling> read_ahead_;
   /// With PassPlan::halves, the item's values, by round and line.
   mutable std::map<std::size_t, Elements> held_;
 };
