@@ -13,3 +13,6 @@ endif()
 if(LEHMER_BOINC)
   add_subdirectory(boinc)
 endif()
+
+add_executable(proof_speed EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/proof_speed.cpp)
+target_link_libraries(proof_speed PRIVATE lehmer_app)

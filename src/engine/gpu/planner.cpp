@@ -33,8 +33,8 @@ constexpr std::size_t kKeptMatrices = 12;
 /// on an H100.
 constexpr double kKeptShare = 0.25;
 constexpr double kKeptLoss = 0.05;
-/// With a cache of this many registers, launches take longer than the traffic that pairing saves.
-constexpr double kUnpairedCache = 8;
+/// With a cache of this many registers, pairing and hints cost more than they save.
+constexpr double kRoomyCache = 8;
 
 struct RankedPass {
   PassPlan pass;
@@ -242,7 +242,7 @@ class Search {
     for (std::uint32_t lines = 2; lines <= widest; lines *= 2) {
       for (RankedPass one : shortlist(kind, length, lines)) {
         one.pass.paired = kind == PassKind::kColumns && speeds_->type == TransformType::kFp64 &&
-                          cached() < kUnpairedCache;
+                          cached() < kRoomyCache;
         rank(kind, one.pass, one.tile, ranked);
       }
     }
@@ -284,7 +284,9 @@ class Search {
     if (plan.features.has(Feature::kCacheHints)) {
       // Far beyond the cache, a dropped line is gone before a second group can read it.
       const bool is_huge = cached() < 0.55;
-      plan.drops_reads = plan.columns.paired || !is_huge;
+      // With several rings, such reads also let their kernels overlap.
+      const bool is_tiny = cached() > kRoomyCache && speeds_->rings.size() == 1;
+      plan.drops_reads = plan.columns.paired || !(is_huge || is_tiny);
       plan.columns.shares = plan.columns.paired && is_huge &&
                             2 * plan.columns.lines * largest_element() < kCacheLineBytes;
       for (PassPlan* pass : {&plan.columns, &plan.rows}) {

@@ -194,6 +194,7 @@ class RowKernel {
       if (plan().rows.eager && !tile_.loops(last())) {
         first_root = root_of(tile_.butterflies(last()).front());
       }
+      brief_if(plan().rows.eager);
     });
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
       const Element root = first_root && butterfly.round == 0 ? *first_root : root_of(butterfly);
@@ -222,7 +223,11 @@ class RowKernel {
           return DataLayout{plan()}.in_row(tasks.row_near(task, run % 2U), run * step, 0).value();
         });
     tile_.inverse(finish, task_);
-    if (pass_->briefs_) {
+    brief_if(!plan().rows.eager);
+  }
+
+  void brief_if(bool now) const {
+    if (now && pass_->briefs_) {
       status_.brief(lucas_lehmer_, pass_->job_->words, plan().column_count());
     }
   }
