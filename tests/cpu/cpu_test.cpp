@@ -257,20 +257,20 @@ TEST(InstructionSets, AllButTheOldestFuseProducts) {
   }
 }
 
-TEST(RoundOff, DoesNotAddUpOverStagesOfOneRadix) {
+TEST(RoundOff, TheBiasOfConstantsIsUndone) {
   const auto mean_round_off = [](const Radices& columns, const Radices& rows) {
-    const Plan plan{supported_kernels().front(), columns, rows, 4, 1};
+    const Plan plan{&eight_lanes::kKernels, columns, rows, 4, 1};
     const auto engine = make_engine(largest_exponent(plan.length()), 1, plan);
     double sum = round_off(*engine, 1);
-    for (int i = 1; i < 40; ++i) {
+    for (int i = 1; i < 100; ++i) {
       engine->square(Register{0}, 1);
       sum += engine->check().round_off;
     }
-    return sum / 40;
+    return sum / 100;
   };
-  // The constants of radix 4 are exact. With the bias of radix 3 left in, the ratio is 1.15.
-  EXPECT_LT(mean_round_off({4, 3, 3, 3}, {3, 3, 3, 8}),
-            1.07 * mean_round_off({4, 4, 4}, {4, 4, 2, 8}));
+  // Radix 8 rounds less often, but with the bias of its constant left in, the ratio is 1.04 instead
+  // of 0.95. These kernels do the same operations on every processor.
+  EXPECT_LT(mean_round_off({8, 8}, {8, 8}), mean_round_off({4, 4, 4}, {4, 2, 8}));
 }
 
 TEST(Planner, EveryLengthHasAValidPlan) {
