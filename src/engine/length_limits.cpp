@@ -47,9 +47,10 @@ bool fits(Exponent p, const Transform& transform) {
 bool has_roots(const Transform& transform) {
   const std::uint64_t odd = transform.length >> std::countr_zero(transform.length);
   const FieldKind first = fields_of(transform.type).front();
-  return first == FieldKind::kM31   ? arith::MersenneField<31>::kOddOrder % odd == 0
-         : first == FieldKind::kM61 ? arith::MersenneField<61>::kOddOrder % odd == 0
-                                    : odd % 11 != 0;
+  return is_floating(first) || (first == FieldKind::kM31 ? arith::MersenneField<31>::kOddOrder
+                                                         : arith::MersenneField<61>::kOddOrder) %
+                                       odd ==
+                                   0;
 }
 
 std::uint64_t max_exponent(const Transform& transform) {

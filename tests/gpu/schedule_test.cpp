@@ -51,6 +51,9 @@ INSTANTIATE_TEST_SUITE_P(
         Shape{"fp64 columns=2x3x4,w2,t8,coprime rows=9x4x3,t8,p2,coprime fused", 19},
         Shape{"fp64 columns=16x2,w2,t4,p1,paired rows=10x12x2,t32 fused", 19},
         Shape{"fp64 columns=7x4x8,w2,t64,p1,paired rows=14x4x4,t64 fused drops", 18.5},
+        Shape{"fp64 columns=7x4x8,w2,t64,eager rows=2x4,t8,eager tabled", 18.5},
+        Shape{"fp64 columns=4x4x3,w4,t24,compact,coprime,paired,eager rows=11x4,t22,eager fused",
+              18.5},
         Shape{"m61 columns=3x4x5,w2,t8,compact,coprime rows=4x3x2x7,t16,coprime tabled", 24.9},
         Shape{"fp64+m31 columns=2x3x2,w2,t6,halves middle=2x2,w2,t4,halves rows=3x2x2,t10,halves "
               "fused",

@@ -71,6 +71,12 @@ class CpuBackend final : public Backend {
     }
     const auto lengths = usable_lengths(request, TransformType::kFp64);
     std::vector<cpu::Plan> plans = cpu::ranked_plans(request.exponent, lengths, machine_);
+    if (plans.empty()) {
+      throw Failure{Exit::kBadInput,
+                    fmt::format("The CPU engine has no shape for {}.",
+                                to_string(Transform{TransformType::kFp64, lengths.front()})),
+                    "Leave the length out, or name one without the factor 11."};
+    }
     while (!plans.empty()) {
       if (auto engine = tested_engine(request, plans.front())) {
         return engine;

@@ -3,25 +3,11 @@
 #include <numeric>
 #include <span>
 
-#include "arith/dft.h"
+#include "arith/dft_gain.h"
 #include "arith/float_field.h"
 
 namespace lehmer::cpu {
 namespace {
-
-template <int kRadix>
-long double butterfly_gain() {
-  long double sum = 0;
-  for (int j = 0; j < kRadix; ++j) {
-    arith::Values<long double, kRadix> unit{};
-    unit[j].re = 1;
-    const auto column = arith::forward_dft<arith::Fp64>(unit);
-    for (int k = 0; k < kRadix; ++k) {
-      sum += times_conjugate(column[k], arith::Fp64::root(j * k, kRadix)).re;
-    }
-  }
-  return sum / (kRadix * kRadix);
-}
 
 void visit(const std::vector<Stage>& stages, std::size_t cached_size, Step step,
            std::vector<Step>& steps) {
@@ -69,8 +55,9 @@ void Twiddles::set_powers(std::size_t block, std::size_t k, std::size_t n, int o
 long double gain_of(const Radices& radices) {
   long double gain = 1;
   for (const int radix : radices) {
-    arith::unrolled<kMaxRadix - 1>(
-        [&](auto index) { gain *= radix == index + 2 ? butterfly_gain<index + 2>() : 1; });
+    arith::unrolled<kMaxRadix - 1>([&](auto index) {
+      gain *= radix == index + 2 ? arith::dft_gain<arith::Fp64, index + 2>() : 1;
+    });
   }
   return gain;
 }

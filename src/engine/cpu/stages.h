@@ -54,8 +54,7 @@ struct Step {
 Lookahead look_ahead(const double* first, std::size_t piece_size, std::ptrdiff_t pitch,
                      std::size_t pieces, std::size_t cell_size, std::size_t visits);
 
-/// What a transform of these stages multiplies its values by on average, because the constants of
-/// its butterflies are rounded. Unlike other round-off, this adds up from stage to stage.
+/// The product of the stages' arith::dft_gain.
 long double gain_of(const Radices& radices);
 
 /// How many of the first radices have no common factor. Those stages can be plain, if their input

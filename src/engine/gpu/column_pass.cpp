@@ -289,6 +289,7 @@ class ColumnKernel {
       return receive_carries(round, [&](const U32& row) { return fused_slot(task_ - 1U, row); });
     });
     group_->subgroup_barrier();
+    // Only with a single round are there registers to keep the widths in.
     if (rounds_.size() > 1 || tiles_.size() > 1) {
       round.item = item_words(round.butterfly);
     }

@@ -40,8 +40,8 @@ struct FloatForm {
   static Real loaded(const Real& x, Tightness /*tightness*/) { return x; }
   static Real storable(const Real& x, Tightness /*tightness*/) { return x; }
   /// The same table serves both factors and the product.
-  static Exact twist_scale(std::uint32_t divisor, Direction /*direction*/) {
-    return std::cbrt(kProductGain / divisor);
+  static Exact twist_scale(const RootScale& scale, Direction /*direction*/) {
+    return std::cbrt(kProductGain / scale.divisor) / scale.gain;
   }
   static Scalar entry(Exact x) { return static_cast<Scalar>(x); }
   static Real negate_if(const Bool& condition, const Real& x) {

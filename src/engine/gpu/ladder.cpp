@@ -187,8 +187,9 @@ std::vector<Ladder::Rung> Ladder::rungs(const EngineRequest& request) {
 std::string Ladder::choice_key(const EngineRequest& request) const {
   const auto tuned = tuned_for(request);
   std::string key =
-      fmt::format("plan\n{}\n{}\n{} {} {} {} {}\n{}", device_->info().name, device_->info().driver,
-                  request.exponent, to_string(request.choice.type.value_or(TransformType::kExact)),
+      fmt::format("plan {} {}\n{}\n{}\n{} {} {} {} {}\n{}", options_.version, kPlannerEdition,
+                  device_->info().name, device_->info().driver, request.exponent,
+                  to_string(request.choice.type.value_or(TransformType::kExact)),
                   request.choice.length.value_or(0), request.longer_than, request.plain,
                   tuned ? to_string(tuned->plan) : "");
   for (const std::string& thing : record_.avoided()) {

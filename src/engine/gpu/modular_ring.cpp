@@ -34,8 +34,9 @@ struct ModularForm {
   static Bits storable(const Real& x, Tightness tightness) {
     return (tightness == Tightness::kLoose && kQ == 61 ? x.natural() : x.reduced()).bits();
   }
-  static Exact twist_scale(std::uint32_t divisor, Direction direction) {
-    return direction == Direction::kForward ? Exact{1} : Exact{1} / (Exact{divisor} * kResting);
+  static Exact twist_scale(const RootScale& scale, Direction direction) {
+    return direction == Direction::kForward ? Exact{1}
+                                            : Exact{1} / (Exact{scale.divisor} * kResting);
   }
   static Stored entry(Exact x) { return static_cast<Stored>(x.value()); }
 

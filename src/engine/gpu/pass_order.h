@@ -28,7 +28,7 @@ class PassOrder {
   /// Unless the pass is coprime, output i has the frequency i - bias().
   [[nodiscard]] std::uint32_t bias() const { return bias_; }
 
-  /// Of the first stage's output j.
+  /// Whether the first stage's output j is mirrored, and which block it becomes.
   [[nodiscard]] bool mirrors(std::uint32_t j) const { return paired_ && j < centre(0); }
   [[nodiscard]] std::uint32_t block(std::uint32_t j) const;
 

@@ -148,6 +148,9 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
       (plan.middle && rows.length() % plan.middle->lines != 0)) {
     return "the columns do not split into tiles";
   }
+  if (rows.shares || (plan.middle && plan.middle->shares)) {
+    return "only columns share cache lines";
+  }
   if (rows.paired || (plan.middle && (plan.middle->paired || columns.paired)) ||
       (columns.paired && rows.length() / rows.radices.front() % columns.lines != 0)) {
     return "the rows cannot be paired";

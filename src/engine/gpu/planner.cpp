@@ -233,16 +233,16 @@ class Search {
 
   /// The best pass, if any fits.
   const std::vector<RankedPass>& best_passes(PassKind kind, std::uint32_t length,
-                                             std::uint32_t widest, bool exact) {
-    const auto [entry, is_new] = best_.try_emplace({kind, length, widest});
+                                             std::uint32_t widest, bool exact,
+                                             bool paired = false) {
+    const auto [entry, is_new] = best_.try_emplace({{kind, length, widest}, paired});
     std::vector<RankedPass>& ranked = entry->second;
     if (!is_new) {
       return ranked;
     }
     for (std::uint32_t lines = 2; lines <= widest; lines *= 2) {
       for (RankedPass one : shortlist(kind, length, lines)) {
-        one.pass.paired = kind == PassKind::kColumns && speeds_->type == TransformType::kFp64 &&
-                          cached() < kRoomyCache;
+        one.pass.paired = paired;
         rank(kind, one.pass, one.tile, ranked);
       }
     }
@@ -260,8 +260,10 @@ class Search {
   std::optional<RankedPlan> assemble(std::uint32_t column_length, std::uint32_t middle_length,
                                      std::uint32_t row_length, bool exact) {
     const std::uint32_t widest = std::gcd(row_length / (row_length < 16 ? 2 : 1), 8U);
+    const bool paired =
+        speeds_->type == TransformType::kFp64 && middle_length == 1 && cached() < kRoomyCache;
     const auto& rows = best_passes(PassKind::kRows, row_length, 2, exact);
-    const auto& columns = best_passes(PassKind::kColumns, column_length, widest, exact);
+    const auto& columns = best_passes(PassKind::kColumns, column_length, widest, exact, paired);
     const auto& middle = best_passes(PassKind::kMiddle, middle_length, widest, exact);
     if (rows.empty() || columns.empty() || (middle_length != 1 && middle.empty())) {
       return std::nullopt;
@@ -309,7 +311,7 @@ class Search {
   const Limits* limits_;
   Workload work_{};
   std::map<Key, std::vector<RankedPass>> shortlists_;
-  std::map<Key, std::vector<RankedPass>> best_;
+  std::map<std::pair<Key, bool>, std::vector<RankedPass>> best_;
 };
 
 }  // namespace

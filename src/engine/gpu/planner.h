@@ -7,6 +7,9 @@
 
 namespace lehmer::gpu {
 
+/// Raise it when other plans become the best, so that remembered choices are made again.
+inline constexpr int kPlannerEdition = 2;
+
 struct RankedPlan {
   Plan plan;
   double microseconds;  ///< As the cost model predicts .

@@ -46,6 +46,8 @@ struct RootScale {
   };
   std::uint32_t divisor = 1;
   Kind kind = Kind::kPlain;
+  /// Of a whole transform, as Ring::gain has it. A twist makes up for that.
+  long double gain = 1;
 };
 
 /// What Ring::factors made of `count` roots, from element `start` of an array.
@@ -154,6 +156,8 @@ class Ring {
                                         std::uint32_t denominator) const = 0;
   /// The size is one of kRadices.
   virtual void dft(Elements& values, Direction direction) const = 0;
+  /// The arith::dft_gain of that; 1 where arithmetic is exact.
+  [[nodiscard]] virtual long double gain(std::uint32_t radix) const = 0;
   /// For each of `count` frequencies, whose roots are 4 quarter_root root(j, count), what
   /// `pointwise` needs to know of it.
   [[nodiscard]] virtual Elements pair_factors(const Element& quarter_root,

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "arith/dft_gain.h"
 #include "engine/gpu/plan.h"
 #include "engine/gpu/ring.h"
 
@@ -35,7 +36,7 @@ class RingOf : public Ring {
     const Exact resting =
         direction == Direction::kForward ? Form::kResting : Exact{1} / Form::kResting;
     const Exact scale = scaling.kind == RootScale::Kind::kTwist
-                            ? Form::twist_scale(scaling.divisor, direction)
+                            ? Form::twist_scale(scaling, direction)
                         : scaling.kind == RootScale::Kind::kResting
                             ? resting
                             : Exact{1} / static_cast<Exact>(scaling.divisor);
@@ -110,6 +111,14 @@ class RingOf : public Ring {
                                            : arith::dft<Field, Direction::kInverse>(x);
       std::ranges::transform(x, values.begin(), wrap);
     });
+  }
+
+  [[nodiscard]] long double gain(std::uint32_t radix) const final {
+    long double result = 1;
+    if constexpr (std::is_floating_point_v<Exact>) {
+      with_radix(radix, [&]<int kRadix>() { result = arith::dft_gain<Field, kRadix>(); });
+    }
+    return result;
   }
 
   [[nodiscard]] Elements pair_factors(const Element& quarter_root,

@@ -67,6 +67,16 @@ class PartnerLines {
   std::vector<Elements> lines_;
 };
 
+RootScale twist_scale(const Plan& plan, const Ring& ring) {
+  RootScale scale{plan.pair_count() / plan.product_scale(), RootScale::Kind::kTwist};
+  for (const PassPlan& pass : {plan.columns, plan.middle.value_or(PassPlan{}), plan.rows}) {
+    for (const std::uint32_t radix : pass.radices) {
+      scale.gain *= ring.gain(radix);
+    }
+  }
+  return scale;
+}
+
 Elements conjugate_if(const Bool& condition, const Ring& ring, Elements values) {
   for (Element& value : values) {
     value = ring.conjugate_if(condition, value);
@@ -84,9 +94,8 @@ RowPass::RowPass(const Job& job, std::size_t ring)
                  job.plan.rows,
                  true,
                  job.plan.tabled,
-                 Twist{tasks_.frequencies(),
-                       job.plan.pair_count(),
-                       {job.plan.pair_count() / job.plan.product_scale(), RootScale::Kind::kTwist}},
+                 Twist{tasks_.frequencies(), job.plan.pair_count(),
+                       twist_scale(job.plan, *job.rings[ring])},
                  tables_},
       row_roots_{tables_.add_roots(
           *transform_.ring, tasks_.count(), job.plan.pair_count(),

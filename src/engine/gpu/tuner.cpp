@@ -45,6 +45,10 @@ std::vector<Change> changes(kernel::Features features) {
     }
   }
   all.emplace_back([](Plan& plan) { plan.columns.paired = !plan.columns.paired; });
+  if (features.has(Feature::kCacheHints)) {
+    all.emplace_back([](Plan& plan) { plan.drops_reads = !plan.drops_reads; });
+    all.emplace_back([](Plan& plan) { plan.columns.shares = !plan.columns.shares; });
+  }
   if (features.has(Feature::kEarlyLaunch)) {
     all.emplace_back([](Plan& plan) {
       const kernel::Features now = plan.features;
@@ -55,6 +59,7 @@ std::vector<Change> changes(kernel::Features features) {
   all.emplace_back([](Plan& plan) { plan.tabled = !plan.tabled; });
   for (const auto pass : {&Plan::columns, &Plan::rows}) {
     all.emplace_back([=](Plan& plan) { (plan.*pass).compact = !(plan.*pass).compact; });
+    all.emplace_back([=](Plan& plan) { (plan.*pass).eager = !(plan.*pass).eager && !plan.tabled; });
     // Only NVIDIA's compilers are told how many groups should fit, and only they have features.
     for (const int by : {-1, 1}) {
       if (features != kernel::Features{}) {
@@ -283,7 +288,10 @@ std::vector<Plan> mixtures(const std::vector<Plan>& good,
   std::vector<Plan> plans;
   for (const Plan& rows : good) {
     for (const Plan& columns : good) {
-      const auto plan = changed(rows, [&](Plan& one) { one.columns = columns.columns; });
+      const auto plan = changed(rows, [&](Plan& one) {
+        one.columns = columns.columns;
+        one.columns.paired = one.columns.paired && !find_flaw(one);
+      });
       if (plan && rows.type == columns.type && plan->pair_count() <= longest && fits(*plan) &&
           std::ranges::count(plans, *plan) == 0) {
         plans.push_back(*plan);

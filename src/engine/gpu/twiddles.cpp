@@ -119,7 +119,7 @@ Twiddling Twiddles::after(const RawArray& tables, const Site& site, Direction di
   std::optional<Element> common;
   if (twists) {
     const Index index{*site.twist_row * layer.pitch + site.low.traced, site.low.fixed};
-    // No other group reads these, and they are a thirtieth of the data.
+    // No other group reads these, and there are enough of them to crowd the cache.
     common = load_root(*ring_, tables, common_twist_, index, direction, {.keep = Bool{false}});
   }
   return multiply_out(tables, layer, radix, site.low, common, direction);
