@@ -22,6 +22,10 @@ std::uint32_t largest_tile(const std::vector<TileTransform>& transforms) {
   return std::ranges::max(transforms, {}, &TileTransform::local_bytes).local_bytes();
 }
 
+bool reads_ahead(const Plan& plan, ColumnWork work) {
+  return plan.columns.eager && work != ColumnWork::kWrite && work != ColumnWork::kCarryIn;
+}
+
 }  // namespace
 
 /// One kernel of the column pass, while it is traced.
@@ -49,8 +53,7 @@ class ColumnKernel {
         task_{group.index()},
         first_column_{
             (work == ColumnWork::kCarry ? select(task_ == tile_count_, U32{0}, task_) : task_) *
-            width_},
-        briefing_{status_.briefing()} {
+            width_} {
     const GlobalMap map = [this, layout = DataLayout{plan()}](const Butterfly& butterfly,
                                                               std::uint32_t j) {
       return GlobalAccess{
@@ -66,6 +69,13 @@ class ColumnKernel {
   }
 
   void trace() {
+    // Tables never change, so they may be read while the kernel before still drains.
+    if (reads_ahead(plan(), work_)) {
+      tiles_.front().read_ahead(Direction::kInverse);
+      first_words_ = item_words(tiles_.front().butterflies(0).front());
+      globals_.front().await_data(tiles_.front().layout().last_stage());
+    }
+    briefing_ = status_.briefing();
     switch (work_) {
       case ColumnWork::kRead:
         inverse([this](Round& round) { store_words(round); });
@@ -117,11 +127,15 @@ class ColumnKernel {
     return task * sizes().stride + row;
   }
 
+  /// 0, but no compiler knows any bit of it, or that it is the same in all items.
+  [[nodiscard]] U32 hidden_zero() const {
+    return (kept_columns_ >> 31U) * (group_->item() * 0x9e3779b1U);
+  }
+
   /// Reads weights and phases. That is cheaper than holding them, so each half of the work does it.
   [[nodiscard]] ItemWords item_words(const Butterfly& butterfly) const {
-    return {*pass_->job_,  sizes(),
-            tables_,       first_column_ + butterfly.line,
-            butterfly.low, briefing_.hidden_zero(group_->item())};
+    return {*pass_->job_,  sizes(),      tables_, first_column_ + butterfly.line,
+            butterfly.low, hidden_zero()};
   }
 
   void start_rounds() {
@@ -134,7 +148,6 @@ class ColumnKernel {
   void inverse(const std::function<void(Round&)>& next) {
     std::vector<std::vector<Elements>> images(tiles_.front().layout().rounds(0));
     Watch watch;
-    std::optional<ItemWords> first_words;
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
       const GlobalTile::Source loaded = globals_[ring].load(tiles_[ring].layout().last_stage());
       if (ring != 0) {
@@ -142,17 +155,13 @@ class ColumnKernel {
       } else if (work_ == ColumnWork::kCarry && plan().columns.prefetch != 0) {
         carry_packets_.prefetch(fused_slot(first_column_ / width_, 0U), sizes().stride);
       }
-      tiles_[ring].read_ahead(Direction::kInverse);
-      if (plan().columns.eager && ring + 1 == tiles_.size()) {
-        first_words = item_words(tiles_[ring].butterflies(0).front());
-      }
       globals_[ring].start_inverse(loaded);
 
       tiles_[ring].inverse([&](const Butterfly& butterfly, Elements values) {
         images[butterfly.round].push_back(std::move(values));
         if (ring + 1 == tiles_.size()) {
           Round& round = rounds_.emplace_back(Round{
-              first_words && rounds_.empty() ? *first_words : item_words(butterfly), butterfly});
+              first_words_ && rounds_.empty() ? *first_words_ : item_words(butterfly), butterfly});
           round.words = round.item.lift(images[butterfly.round], work_ != ColumnWork::kRead, watch);
           for (Largest* largest : {&watch.round_off, &watch.range}) {
             *largest = {group_->pin(largest->positive), group_->pin(largest->negative)};
@@ -330,6 +339,7 @@ class ColumnKernel {
   U32 task_;
   U32 first_column_;
   Briefing briefing_;
+  std::optional<ItemWords> first_words_;
   std::vector<Round> rounds_;
 };
 
@@ -355,10 +365,11 @@ TracedKernel ColumnPass::kernel(ColumnWork work, bool triples) const {
   const Plan& plan = job_->plan;
   const bool fused = work == ColumnWork::kCarry;
   const std::uint32_t tasks = plan.column_count() / plan.columns.lines + (fused ? 1 : 0);
-  return trace_pass(kNames.at(static_cast<std::size_t>(work)), *job_, plan.columns,
-                    work >= ColumnWork::kCarry, tasks, [&](Group& group) {
-                      ColumnKernel{*this, triples ? tripling_ : usual_, group, work}.trace();
-                    });
+  return trace_pass(
+      kNames.at(static_cast<std::size_t>(work)), *job_, plan.columns, work >= ColumnWork::kCarry,
+      tasks,
+      [&](Group& group) { ColumnKernel{*this, triples ? tripling_ : usual_, group, work}.trace(); },
+      reads_ahead(plan, work) ? Needs::kItsOwnWait : Needs::kPrevious);
 }
 
 }  // namespace lehmer::gpu

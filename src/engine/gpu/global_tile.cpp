@@ -29,6 +29,11 @@ GlobalTile::Source GlobalTile::load(std::size_t stage) const {
   };
 }
 
+void GlobalTile::await_data(std::size_t stage) const {
+  std::ignore = tile_->group().pin(map_(tile_->butterflies(stage).front(), 0).index.traced);
+  tile_->group().await_previous_kernel();
+}
+
 void GlobalTile::prefetch(const U32& task, std::uint32_t tasks, std::uint32_t runs,
                           const std::function<U32(const U32&, const U32&)>& place) const {
   const std::uint32_t distance = tile_->layout().pass().prefetch;

@@ -28,6 +28,8 @@ class GlobalTile {
   /// Unless the stage is a loop, asks at once for all the rounds that registers can hold, so that
   /// they travel together.
   [[nodiscard]] Source load(std::size_t stage) const;
+  /// Waits for the kernel before, once the first address of that stage is worked out.
+  void await_data(std::size_t stage) const;
   void store(const Butterfly& butterfly, const Elements& values) const;
 
   /// The last stage: of an inverse transform of loaded values, and of a forward one to memory.

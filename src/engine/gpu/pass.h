@@ -27,7 +27,11 @@ struct TracedKernel {
 
 /// What a kernel needs of the one before it. Where it may start early, it does so once that one's
 /// groups have ended: any sooner, and its groups would crowd onto the units that are free first.
-enum class Needs : std::uint8_t { kPrevious, kNothing };
+enum class Needs : std::uint8_t {
+  kPrevious,
+  kNothing,
+  kItsOwnWait,  ///< The same as kPrevious, but the body chooses where to wait.
+};
 
 /// Traces a kernel whose groups are shaped by `pass`. One that is not `hot` runs too rarely to be
 /// worth a limit on its registers.

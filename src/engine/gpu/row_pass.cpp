@@ -77,6 +77,11 @@ RootScale twist_scale(const Plan& plan, const Ring& ring) {
   return scale;
 }
 
+/// Tables never change, so they may be read while the kernel before still drains.
+bool reads_ahead(const Plan& plan, RowWork work) {
+  return plan.rows.eager && work == RowWork::kSquare;
+}
+
 Elements conjugate_if(const Bool& condition, const Ring& ring, Elements values) {
   for (Element& value : values) {
     value = ring.conjugate_if(condition, value);
@@ -183,8 +188,11 @@ class RowKernel {
       const RawArray& data, const U32& task, const std::function<void()>& meanwhile = [] {}) const {
     const RowTasks::Row own = row(task);
     const GlobalTile source = global(data, own.number);
+    if (reads_ahead(plan(), work_)) {
+      tile_.read_ahead(Direction::kForward, task);
+      source.await_data(0);
+    }
     const GlobalTile::Source values = source.load(0);
-    tile_.read_ahead(Direction::kForward, task);
     meanwhile();
     tile_.forward(
         [&](const Butterfly& b) { return conjugate_if(own.conjugates, ring(), values(b)); }, task);
@@ -200,10 +208,10 @@ class RowKernel {
     };
     std::optional<Element> first_root;
     forward(data_, task_, [&] {
-      if (plan().rows.eager && !tile_.loops(last())) {
+      if (reads_ahead(plan(), work_) && !tile_.loops(last())) {
         first_root = root_of(tile_.butterflies(last()).front());
       }
-      brief_if(plan().rows.eager);
+      brief_if(reads_ahead(plan(), work_));
     });
     tile_.for_each(last(), [&](const Butterfly& butterfly) {
       const Element root = first_root && butterfly.round == 0 ? *first_root : root_of(butterfly);
@@ -232,7 +240,7 @@ class RowKernel {
           return DataLayout{plan()}.in_row(tasks.row_near(task, run % 2U), run * step, 0).value();
         });
     tile_.inverse(finish, task_);
-    brief_if(!plan().rows.eager);
+    brief_if(!reads_ahead(plan(), work_));
   }
 
   void brief_if(bool now) const {
@@ -292,7 +300,9 @@ TracedKernel RowPass::kernel(RowWork work) const {
   // cache by are sure to see the last carry step without a wait.
   const Plan& plan = job_->plan;
   const bool reads_afresh = plan.drops_reads && plan.features.has(kernel::Feature::kCacheHints);
-  const Needs needs = briefs_ || plan.middle || !reads_afresh ? Needs::kPrevious : Needs::kNothing;
+  const Needs needs = reads_ahead(plan, work)                   ? Needs::kItsOwnWait
+                      : briefs_ || plan.middle || !reads_afresh ? Needs::kPrevious
+                                                                : Needs::kNothing;
   return trace_pass(
       kNames.at(static_cast<std::size_t>(work)), *job_, job_->plan.rows, work != RowWork::kMultiply,
       tasks_.count(), [&](Group& group) { RowKernel{*this, group, work}.trace(); }, needs);

@@ -45,11 +45,6 @@ struct Briefing {
   U32 column;           ///< Holds the word that loses 2^bit; no column if none does.
   U32 word;             ///< Within that column: twice the row, plus one for a pair's high word.
   U32 bit;
-
-  /// 0, but no compiler knows any bit of it, or that it is the same in all items.
-  [[nodiscard]] U32 hidden_zero(const U32& item) const {
-    return (patience >> 31U) * (item * 0x9e3779b1U);
-  }
 };
 
 /// StatusWords inside a kernel.
