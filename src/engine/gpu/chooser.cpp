@@ -12,6 +12,9 @@ namespace lehmer::gpu {
 namespace {
 
 constexpr std::size_t kTimedPlans = 5;
+/// Kernels for lengths up to this are quick to build, and the model is at its worst there.
+constexpr std::uint32_t kShortLength = 1U << 20U;
+constexpr std::size_t kTimedShortPlans = 9;
 constexpr double kModelError = 1.4;
 /// In the units of RingCost: a Radeon VII is near 4, and cards for games near 20.
 constexpr double kFastFp64 = 6;
@@ -91,15 +94,24 @@ std::vector<RankedPlan> Chooser::ranked(const EngineRequest& request, const Type
 
 std::vector<Plan> Chooser::candidates(const EngineRequest& request, const Types& types,
                                       const Limits& limits) {
-  const auto all = ranked(request, types, limits, types.size() == 1 ? kTimedPlans : 1);
+  const bool is_short = types == Types{TransformType::kFp64} &&
+                        usable_lengths(request, types.front()).front() <= kShortLength;
+  const std::size_t most = is_short ? kTimedShortPlans : kTimedPlans;
+  const auto all = ranked(request, types, limits, types.size() == 1 ? most : 1);
   std::vector<Plan> plans;
   for (const auto& [plan, microseconds] : all) {
     const bool worth_timing =
         device_->info().is_gpu && 1e-6 * microseconds * request.exponent > kWorthTimingSeconds;
-    if (plans.empty() || (worth_timing && plans.size() < kTimedPlans &&
-                          microseconds < kModelError * all[0].microseconds)) {
+    if (plans.empty() ||
+        (worth_timing && plans.size() < most && microseconds < kModelError * all[0].microseconds)) {
       plans.push_back(plan);
     }
+  }
+  // The model cannot tell which order of a paired pass wins, by up to 2%.
+  if (plans.size() > 1 && plans.front().columns.paired && !plans.front().columns.compact) {
+    Plan twin = plans.front();
+    twin.columns.compact = true;
+    plans.push_back(twin);
   }
   return plans;
 }

@@ -22,8 +22,10 @@ std::uint32_t largest_tile(const std::vector<TileTransform>& transforms) {
   return std::ranges::max(transforms, {}, &TileTransform::local_bytes).local_bytes();
 }
 
-bool reads_ahead(const Plan& plan, ColumnWork work) {
-  return plan.columns.eager && work != ColumnWork::kWrite && work != ColumnWork::kCarryIn;
+/// Tables never change, so they may be read while the kernel before still drains. With many waves
+/// it pays more to ask for the data first.
+bool reads_before_waiting(const Plan& plan, ColumnWork work) {
+  return plan.columns.eager && plan.columns.prefetch == 0 && work == ColumnWork::kCarry;
 }
 
 }  // namespace
@@ -69,10 +71,8 @@ class ColumnKernel {
   }
 
   void trace() {
-    // Tables never change, so they may be read while the kernel before still drains.
-    if (reads_ahead(plan(), work_)) {
-      tiles_.front().read_ahead(Direction::kInverse);
-      first_words_ = item_words(tiles_.front().butterflies(0).front());
+    if (reads_before_waiting(plan(), work_)) {
+      read_ahead();
       globals_.front().await_data(tiles_.front().layout().last_stage());
     }
     briefing_ = status_.briefing();
@@ -138,6 +138,11 @@ class ColumnKernel {
             butterfly.low, hidden_zero()};
   }
 
+  void read_ahead() {
+    tiles_.front().read_ahead(Direction::kInverse);
+    first_words_ = item_words(tiles_.front().butterflies(0).front());
+  }
+
   void start_rounds() {
     for (const Butterfly& butterfly : tiles_.front().butterflies(0)) {
       rounds_.push_back({item_words(butterfly), butterfly});
@@ -154,6 +159,9 @@ class ColumnKernel {
         group_->barrier();
       } else if (work_ == ColumnWork::kCarry && plan().columns.prefetch != 0) {
         carry_packets_.prefetch(fused_slot(first_column_ / width_, 0U), sizes().stride);
+      }
+      if (plan().columns.eager && !first_words_) {
+        read_ahead();
       }
       globals_[ring].start_inverse(loaded);
 
@@ -369,7 +377,7 @@ TracedKernel ColumnPass::kernel(ColumnWork work, bool triples) const {
       kNames.at(static_cast<std::size_t>(work)), *job_, plan.columns, work >= ColumnWork::kCarry,
       tasks,
       [&](Group& group) { ColumnKernel{*this, triples ? tripling_ : usual_, group, work}.trace(); },
-      reads_ahead(plan, work) ? Needs::kItsOwnWait : Needs::kPrevious);
+      reads_before_waiting(plan, work) ? Needs::kItsOwnWait : Needs::kPrevious);
 }
 
 }  // namespace lehmer::gpu
