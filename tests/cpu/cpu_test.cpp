@@ -276,7 +276,8 @@ TEST(RoundOff, TheBiasOfConstantsIsUndone) {
 TEST(Planner, EveryLengthHasAValidPlan) {
   const Machine machine{{supported_kernels().back(), &eight_lanes::kKernels}, 16, kCacheSize};
   for (const Exponent p : {200U, 20011U, 136279841U, 4294967291U}) {
-    const auto lengths = usable_lengths({p}, TransformType::kFp64);
+    auto lengths = usable_lengths({p}, TransformType::kFp64);
+    std::erase_if(lengths, [](std::uint32_t length) { return length % 11 == 0; });
     for (std::size_t i = 0; i < lengths.size(); i += 1 + lengths.size() / 8) {
       const Plan plan = ranked_plans(p, {lengths[i]}, machine).at(0);
       EXPECT_EQ(plan.length(), lengths[i]);
@@ -284,6 +285,13 @@ TEST(Planner, EveryLengthHasAValidPlan) {
       EXPECT_LE(static_cast<std::size_t>(plan.threads), plan.tiles());
     }
   }
+}
+
+TEST(CpuBackend, RefusesANamedLengthWithTheFactorEleven) {
+  const auto backend = make_cpu_backend(1, {});
+  EXPECT_THROW(backend->make_engine({.exponent = 86243, .choice = parse_transform("5632")}),
+               Failure);
+  EXPECT_NO_THROW(backend->make_engine({.exponent = 86243, .choice = parse_transform("5120")}));
 }
 
 TEST(CpuBackend, SkipsAnInstructionSetThatComputesWrongly) {

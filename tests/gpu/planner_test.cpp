@@ -84,6 +84,20 @@ TEST(Planner, PrefersResiduesWhereFp64IsSlow) {
   EXPECT_GT(best_time(fp64), residues);
 }
 
+// The rough estimate decides what is timed at all, and a change to it can lose these unnoticed.
+TEST(Planner, OffersTheShapesThatWereFastestOnAnH100) {
+  for (const auto& [p, shape] : {std::pair{84239371U, "columns=24x4x24,w2"},
+                                 {136279841U, "columns=15x8x16,w2"},
+                                 {332220523U, "columns=24x8x24,w2"}}) {
+    constexpr TransformType kType = TransformType::kFp64;
+    const auto plans =
+        rank_plans(nominal_speeds(kType), usable_lengths({.exponent = p}, kType), p, kLarge, 5);
+    EXPECT_TRUE(std::ranges::any_of(plans, [wanted = shape](const RankedPlan& one) {
+      return to_string(one.plan).find(wanted) != std::string::npos;
+    })) << p;
+  }
+}
+
 TEST(Plan, TextThatCannotBeBuiltIsNoPlan) {
   for (const char* text :
        {"", "fp64", "fp65 columns=4x4,w2,t8 rows=4x4,t8", "fp64 columns=4x13,w2,t26 rows=4x4,t8",

@@ -146,6 +146,9 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
               bool tabled, const Held& held, bool exact_layout) {
   const std::size_t last = pass.radices.size() - 1;
   const std::uint32_t values = pass.length() * pass.lines;
+  // Subgroups work by themselves only if all are full. Otherwise carries pass between barriers too.
+  const bool is_whole = pass.items % kSubgroupSize == 0 || tabled;
+  tile.barriers += kind == PassKind::kColumns && !is_whole ? 1 : 0;
   std::optional<TileLayout> layout;
   if (exact_layout) {
     layout.emplace(pass, kind == PassKind::kRows, ring.element_bytes);
@@ -171,10 +174,10 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     tile.arithmetic += operations * subgroups;
     tile.local += accesses * ring.element_bytes / 4 * subgroups;
     tile.serial += operations * rounds;
-    tile.barriers += stage == last                                ? 0
-                     : pass.halves                                ? 3
-                     : layout && layout->stays_in_subgroup(stage) ? 0
-                                                                  : 1;
+    tile.barriers += stage == last                                            ? 0
+                     : pass.halves                                            ? 3
+                     : layout && is_whole && layout->stays_in_subgroup(stage) ? 0
+                                                                              : 1;
     tile.registers =
         std::max(tile.registers, stage_registers(kind, pass, stage, ring, tabled, held));
   }

@@ -28,7 +28,7 @@ constexpr std::uint32_t kMostResident = 8;
 /// Passes of one length, and matrices, that go on to the next and slower kind of estimate.
 constexpr std::size_t kKeptPasses = 8;
 constexpr std::size_t kRefinedPasses = 4;
-constexpr std::size_t kKeptMatrices = 12;
+constexpr std::size_t kKeptMatrices = 20;
 /// A register may claim this share of the cache, less a share of its own size. More gained nothing
 /// on an H100.
 constexpr double kKeptShare = 0.25;
