@@ -60,6 +60,11 @@ Packets::Packets(kernel::Group& group, kernel::Array<std::int32_t> buffer, Packe
                  bool live)
     : group_{&group}, buffer_{buffer}, region_{region}, live_{live} {}
 
+kernel::Index Packets::place(const U32& slot, std::uint32_t first_lane) const {
+  return {slot, (region_.start + first_lane * region_.slots) /
+                    vector_width(region_.values + 1 - first_lane)};
+}
+
 void Packets::store(const U32& slot, std::span<const I32> lanes) const {
   for (std::uint32_t first = 0; first < lanes.size(); first += kWidest) {
     const std::uint32_t width = vector_width(region_.values + 1 - first);
@@ -67,8 +72,7 @@ void Packets::store(const U32& slot, std::span<const I32> lanes) const {
     for (std::size_t lane = first; lane < first + width; ++lane) {
       vector.push_back(lanes[std::min(lane, lanes.size() - 1)].operand());
     }
-    buffer_.raw().store(vector, {slot, (region_.start + first * region_.slots) / width},
-                        {.coherent = live_});
+    buffer_.raw().store(vector, place(slot, first), {.coherent = live_});
   }
 }
 
@@ -76,9 +80,8 @@ std::vector<I32> Packets::load(const U32& slot) const {
   std::vector<I32> lanes;
   for (std::uint32_t first = 0; first <= region_.values; first += kWidest) {
     const std::uint32_t width = vector_width(region_.values + 1 - first);
-    const kernel::Index index{slot, (region_.start + first * region_.slots) / width};
-    for (const auto& lane :
-         buffer_.raw().load(kernel::ir::Type::kI32, width, index, {.coherent = live_})) {
+    for (const auto& lane : buffer_.raw().load(kernel::ir::Type::kI32, width, place(slot, first),
+                                               {.coherent = live_})) {
       lanes.emplace_back(lane);
     }
   }

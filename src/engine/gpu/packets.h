@@ -43,6 +43,8 @@ class Packets {
   [[nodiscard]] Packet receive(const U32& slot, const U32& patience) const;
 
  private:
+  /// Of the vector that starts with this lane.
+  [[nodiscard]] kernel::Index place(const U32& slot, std::uint32_t first_lane) const;
   void store(const U32& slot, std::span<const I32> lanes) const;
   [[nodiscard]] std::vector<I32> load(const U32& slot) const;
   [[nodiscard]] std::vector<I32> await(const U32& slot, const U32& patience) const;

@@ -33,8 +33,15 @@ constexpr std::size_t kKeptMatrices = 20;
 /// on an H100.
 constexpr double kKeptShare = 0.25;
 constexpr double kKeptLoss = 0.05;
-/// With a cache of this many registers, pairing and hints cost more than they save.
+// Sizes of the cache, in registers, at which the best options change on an H100.
+/// Above this, pairing and dropping reads cost more than they save.
 constexpr double kRoomyCache = 8;
+/// Above this, all data stays in the cache, and each unit takes few rows.
+constexpr double kAmpleCache = 2.5;
+/// Below this, asking for the next wave's tiles pays.
+constexpr double kTightCache = 1.2;
+/// Below this, a dropped line is gone before a second group can read it.
+constexpr double kScantCache = 0.55;
 
 struct RankedPass {
   PassPlan pass;
@@ -284,21 +291,21 @@ class Search {
     plan.features = limits_->features;
     plan.columns.paired = plan.columns.paired && !find_flaw(plan);
     if (plan.features.has(Feature::kCacheHints)) {
-      // Far beyond the cache, a dropped line is gone before a second group can read it.
-      const bool is_huge = cached() < 0.55;
+      const bool is_huge = cached() < kScantCache;
       // With several rings, such reads also let their kernels overlap.
       const bool is_tiny = cached() > kRoomyCache && speeds_->rings.size() == 1;
       plan.drops_reads = plan.columns.paired || !(is_huge || is_tiny);
       plan.columns.shares = plan.columns.paired && is_huge &&
                             2 * plan.columns.lines * largest_element() < kCacheLineBytes;
       for (PassPlan* pass : {&plan.columns, &plan.rows}) {
-        const bool pays = cached() < 1.2 && !work_.tabled();
+        const bool pays = cached() < kTightCache && !work_.tabled();
         pass->prefetch = pays ? limits_->units * pass->resident : 0;
       }
       // Rows have few registers to spare, and gain only while each unit takes few of them.
       plan.columns.eager = !work_.tabled() && !plan.columns.halves;
-      plan.rows.eager = !work_.tabled() && !plan.rows.halves && cached() > 2.5;
-      const double share = cached() > 2.5 ? 1 : std::max(0.0, kKeptShare * cached() - kKeptLoss);
+      plan.rows.eager = !work_.tabled() && !plan.rows.halves && cached() > kAmpleCache;
+      const double share =
+          cached() > kAmpleCache ? 1 : std::max(0.0, kKeptShare * cached() - kKeptLoss);
       plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));
     }
   }

@@ -47,7 +47,8 @@ std::vector<Change> changes(kernel::Features features) {
   all.emplace_back([](Plan& plan) { plan.columns.paired = !plan.columns.paired; });
   if (features.has(Feature::kCacheHints)) {
     all.emplace_back([](Plan& plan) { plan.drops_reads = !plan.drops_reads; });
-    all.emplace_back([](Plan& plan) { plan.columns.shares = !plan.columns.shares; });
+    all.emplace_back(
+        [](Plan& plan) { plan.columns.shares = !plan.columns.shares && plan.drops_reads; });
   }
   if (features.has(Feature::kEarlyLaunch)) {
     all.emplace_back([](Plan& plan) {
