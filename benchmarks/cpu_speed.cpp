@@ -19,7 +19,7 @@ namespace lehmer {
 namespace {
 
 constexpr const char* kUsage =
-    "Usage: cpu_speed [-threads N] [-set avx512|avx2|sse2|neon] [-fft LENGTH] [-plans N]\n"
+    "Usage: cpu_speed [-threads N] [-set INSTRUCTION_SET] [-fft LENGTH] [-plans N]\n"
     "                 [-seconds S] EXPONENT...\n"
     "-plans N times the planner's first N choices; -seconds is the time spent on each.\n";
 constexpr Register kValue{0};

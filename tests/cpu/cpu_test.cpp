@@ -21,6 +21,15 @@ namespace lehmer::cpu {
 namespace eight_lanes {
 extern const Kernels kKernels;
 }
+namespace eight_lanes_zen {
+extern const Kernels kKernels;
+}
+namespace avx512 {
+extern const Kernels kKernels;
+}
+namespace avx512_zen {
+extern const Kernels kKernels;
+}
 
 namespace {
 
@@ -36,7 +45,13 @@ Exponent smallest_exponent(std::uint32_t length) {
 
 std::vector<const Kernels*> tested_kernels() {
   std::vector<const Kernels*> sets = supported_kernels();
+#ifdef __x86_64__
+  if (sets.front()->lanes == 8) {  // The set for the other maker's processors runs here too.
+    sets.push_back(sets.front() == &avx512::kKernels ? &avx512_zen::kKernels : &avx512::kKernels);
+  }
+#endif
   sets.push_back(&eight_lanes::kKernels);
+  sets.push_back(&eight_lanes_zen::kKernels);
   return sets;
 }
 

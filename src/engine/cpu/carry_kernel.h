@@ -12,7 +12,7 @@ struct Pattern {
   const std::byte* data;
 
   [[nodiscard]] LEHMER_INLINE Vector part(PatternPart name, int half) const {
-    return load(reinterpret_cast<const double*>(data) + (2 * name + half) * kLanes);
+    return load(reinterpret_cast<const double*>(data) + (name + half) * kLanes);
   }
   /// Of the low and the high words, given that of their row and column.
   [[nodiscard]] LEHMER_INLINE Cell weights(PatternPart name, double common) const {
@@ -25,11 +25,13 @@ struct Width {
   int half;
 };
 
-/// Exact for any number of units below 2^53 in size, and a width of at least 2.
+/// Exact for any number of units below 2^53 in size, and a width of at least 2. The digit is a
+/// fraction of its base, which spares reading that.
 LEHMER_INLINE arith::Split<Vector> split(const Vector& value, const Width& width) {
   Vector rounder{kRounder};
-  Vector carry = fma(value, width.pattern.part(kInverseBase, width.half), rounder) - rounder;
-  return {fma(-carry, width.pattern.part(kBase, width.half), value), carry};
+  Vector inverse_base = in_register(width.pattern.part(kInverseBase, width.half));
+  Vector carry = fma(value, inverse_base, rounder) - rounder;
+  return {fma(value, inverse_base, -carry), carry};
 }
 
 /// What the checks saw, lane by lane.
@@ -96,7 +98,7 @@ class RowCarry {
       // already, so that the high word ends in balance.
       Vector carry = split(fma(whole.re, words.part(kInverseBase, 0), whole.im), {words, 1}).carry;
       if constexpr (kStoresWords) {
-        store(Cell{whole.re, fma(-carry, words.part(kBase, 1), whole.im)}, cell(column, leg));
+        store(Cell{whole.re, fma(-carry, words.part(kHighBase, 0), whole.im)}, cell(column, leg));
       }
       store(carry, &carry_into(column, leg) + 1);
     });

@@ -11,6 +11,9 @@ extern const Kernels kKernels;
 namespace avx512 {
 extern const Kernels kKernels;
 }
+namespace avx512_zen {
+extern const Kernels kKernels;
+}
 
 std::vector<const Kernels*> supported_kernels() {
   std::vector<const Kernels*> sets;
@@ -21,7 +24,7 @@ std::vector<const Kernels*> supported_kernels() {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512cd")) {
-      sets.push_back(&avx512::kKernels);
+      sets.push_back(__builtin_cpu_is("amd") ? &avx512_zen::kKernels : &avx512::kKernels);
     }
     sets.push_back(&avx2::kKernels);
   }

@@ -59,6 +59,7 @@ constexpr std::array<CarryKernel, 2> carries() {
 extern const Kernels kKernels;
 constinit const Kernels kKernels{
     .name = LEHMER_CPU_NAME,
+    .family = kFamily,
     .lanes = kLanes,
     .product_radix = kProductRadix,
     .fused = kFused,

@@ -70,9 +70,16 @@ struct Weight {
 /// With a minus sign, because rounding gives minus the nearest integer.
 inline constexpr Weight kCarryScale{1 / kUnit, -kUnit};
 
-/// The vectors of a pattern, which describes the words of a cell. Each comes twice: for the low
-/// words of the pairs, then for the high words.
-enum PatternPart { kInverseWeight, kForwardWeight, kBase, kInverseBase, kPatternParts };
+/// The vectors of a pattern, which describes the words of a cell. Each but the last comes twice:
+/// for the low words of the pairs, then for the high words. The carry step leaves a low word as a
+/// fraction of its base, so its forward weight includes that base.
+enum PatternPart {
+  kInverseWeight = 0,
+  kForwardWeight = 2,
+  kInverseBase = 4,
+  kHighBase = 6,
+  kPatternVectors
+};
 
 /// The first stage of some columns backwards, the carry step, and that stage forwards. Tables by
 /// row are in the order of use: all legs of one butterfly, then those of the next.
@@ -114,8 +121,12 @@ struct StageKernels {
   SweepKernels plain;  ///< For twiddles that are all 1.
 };
 
+/// The processors whose costs the planner assumes.
+enum class Family { kWith16Registers, kWith32Registers, kZen };
+
 struct Kernels {
   const char* name;
+  Family family;
   int lanes;
   int product_radix;  ///< Of the last stage of a row, which is fused with the pointwise product.
   bool fused;         ///< Whether a product and a sum round only once.

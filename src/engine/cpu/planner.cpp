@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "engine/cpu/costs.h"
 #include "engine/cpu/plan.h"
 #include "engine/cpu/stages.h"
 #include "engine/length_limits.h"
@@ -14,42 +15,12 @@
 namespace lehmer::cpu {
 namespace {
 
-/// About cycles per cell, fitted to the timings of some hundred shapes.
-struct Costs {
-  std::array<double, kMaxRadix + 1> stage;  ///< Forwards and backwards, by radix.
-  double uncached_stage;                    ///< More, if its blocks overflow the first-level cache.
-  double tile_row;                          ///< Starting the loops over a row of a tile.
-  double distant_tile_row;                  ///< More, if it comes from beyond the second level.
-  double tile_crowding;                     ///< Of the second level, by a tile.
-  double pair_crowding;                     ///< The same by a pair of rows.
-  double row;                               ///< Starting on a row.
-  double own_partner;  ///< Copying the rows that are their own partners, over the number of rows.
-  double twiddles;     ///< Making those of a block of the last stage.
-};
-
-/// AVX2 on Zen 3, whose third level is nearly as fast as its second.
-constexpr Costs kWith16Registers{
-    {0, 0, 6, 7.8, 7.5, 11.2, 10.7, 16.6, 11.5}, 0.5, 16, 2, 1.2, 0.1, 250, 20, 6.5};
-/// AVX-512 on Sapphire and Emerald Rapids.
-constexpr Costs kWith32Registers{{0, 0, 7.4, 8, 9, 12, 11.5, 18, 12.8}, 2, 7, 8, 3, 1, 80, 80, 16};
-
-/// The share of its cost that a stage has without twiddles.
-constexpr double kPlainShare = 0.8;
-/// The carry step, or the product, with a stage of radix 4. A factor of 2 more costs kLevelCost.
-constexpr double kFixedCost = 10;
-constexpr double kLevelCost = 4.5;
 /// The bytes of blocks that stay in the first-level cache.
 constexpr std::size_t kFirstLevelSize = 28 << 10;
-/// Wider tiles were 3 to 7% slower with AVX-512. In doubles.
-constexpr std::size_t kLongestTileRow = 128;
 /// With less work than this for each, in complex values, threads mostly wait for one another.
 constexpr std::size_t kLeastWorkPerThread = 32768;
 /// Rounding products before sums raises the round-off as much as these bits per word do.
 constexpr double kUnfusedBits = 0.08;
-
-const Costs& costs_of(const Kernels& kernels) {
-  return kernels.product_radix == kMaxRadix ? kWith32Registers : kWith16Registers;
-}
 
 double cost_of(std::span<const int> radices, const Costs& costs) {
   double cost = 0;
@@ -62,15 +33,16 @@ double cost_of(std::span<const int> radices, const Costs& costs) {
 /// With the stage that the carry step includes.
 double column_stage_cost(const Radices& radices, const Costs& costs) {
   const std::size_t plain = coprime_stages(radices);
-  return kFixedCost + kLevelCost * std::max(0.0, std::log2(radices.front() / 4.0)) +
-         kPlainShare * cost_of(std::span{radices}.subspan(1, plain - 1), costs) +
+  return costs.fused_step + (radices.front() > 4 ? costs.wide_fused_step : 0) +
+         costs.plain_share * cost_of(std::span{radices}.subspan(1, plain - 1), costs) +
          cost_of(std::span{radices}.subspan(plain), costs);
 }
 
 /// Finds the cheapest stages for a length that has no prime factor above 7.
 class Factoriser {
  public:
-  explicit Factoriser(const Kernels& kernels) : kernels_{kernels}, costs_{costs_of(kernels)} {}
+  explicit Factoriser(const Kernels& kernels)
+      : kernels_{kernels}, costs_{costs_of(kernels.family)} {}
 
   /// The largest radix first, so that blocks soon fit the first-level cache.
   const Radices& operator()(std::size_t length) {
@@ -147,7 +119,7 @@ double imbalance(std::size_t count, int threads) {
 }
 
 double column_cost(const Plan& plan, std::size_t cache_size) {
-  const Costs& costs = costs_of(*plan.kernels);
+  const Costs& costs = costs_of(plan.kernels->family);
   const auto width = static_cast<double>(plan.tile_width);
   const std::size_t piece = plan.tile_row_size() * sizeof(double);
   const bool in_cache = plan.register_size() * sizeof(double) <= cache_size;
@@ -156,7 +128,8 @@ double column_cost(const Plan& plan, std::size_t cache_size) {
                         uncached_cost(plan.column_radices, tile, costs);
   const double short_loops = costs.tile_row / width;
   const double many_rows = std::max(0.0, std::log2(static_cast<double>(plan.rows()) / 256));
-  const double scattered_reads = in_cache ? 0 : costs.distant_tile_row / width + 2 * many_rows;
+  const double scattered_reads =
+      in_cache ? 0 : costs.distant_tile_row / width + costs.many_rows * many_rows;
   const double repeated_carries =
       20.0 * plan.threads / static_cast<double>(plan.tiles() * plan.tile_width);
   return (stages + short_loops + scattered_reads + repeated_carries +
@@ -165,14 +138,14 @@ double column_cost(const Plan& plan, std::size_t cache_size) {
 }
 
 double row_cost(const Plan& plan, std::size_t cache_size) {
-  const Costs& costs = costs_of(*plan.kernels);
+  const Costs& costs = costs_of(plan.kernels->family);
   // The one or two rows that are their own partners cost as much as a pair.
   const std::size_t pairs = plan.rows() / 2 + 1;
   const std::size_t pair_size = 4 * plan.columns() * sizeof(double);
   const double work = 2 * static_cast<double>(pairs) / static_cast<double>(plan.rows());
-  const double stages = kFixedCost + kLevelCost * std::log2(plan.kernels->product_radix / 4.0) +
-                        cost_of(plan.row_radices, costs) +
-                        uncached_cost(plan.row_radices, pair_size, costs);
+  const double stages =
+      costs.fused_step + (plan.kernels->product_radix > 4 ? costs.wide_fused_step : 0) +
+      cost_of(plan.row_radices, costs) + uncached_cost(plan.row_radices, pair_size, costs);
   const double twiddles = costs.twiddles / plan.row_radices.back();
   const double set_up = costs.row / static_cast<double>(plan.tiles() * plan.tile_width);
   const double copies = costs.own_partner / static_cast<double>(plan.rows());
@@ -203,7 +176,9 @@ void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factor
     Plan plan{&kernels, factorise.for_columns(rows), factorise(blocks / rows / last_radix), 0, 0};
     plan.row_radices.push_back(last_radix);
     for (std::size_t width = 2;
-         width <= std::min(kMaxTileWidth, kLongestTileRow / plan.cell_size()); width *= 2) {
+         width <=
+         std::min(kMaxTileWidth, costs_of(kernels.family).longest_tile_row / plan.cell_size());
+         width *= 2) {
       if (plan.columns() % (width * plan.lanes()) != 0) {
         continue;
       }

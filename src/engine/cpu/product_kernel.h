@@ -18,10 +18,10 @@ constexpr std::size_t group_offset(int leg) {
 
 /// Also finds the twiddles of the group.
 LEHMER_INLINE void finish_forward(const Product& job, std::size_t group, Group& twiddles) {
+  auto of_group = fleeting_twiddles(job.group_twiddles + group * kTwiddlesSize<kProductRadix>);
   unrolled<kProductRadix - 1>([&](auto index) LEHMER_INLINE_LAMBDA {
     constexpr int kLeg = index + 1;
-    twiddles[kLeg] = in_register(load_cell(job.lane_twiddles + kLeg * kCellSize)) *
-                     broadcast(job.group_twiddles + group * kTwiddlesSize<kProductRadix>, kLeg);
+    twiddles[kLeg] = in_register(load_cell(job.lane_twiddles + kLeg * kCellSize)) * of_group(kLeg);
   });
   unrolled<2>([&](auto side) LEHMER_INLINE_LAMBDA {
     double* const cells = job.rows[side] + job.offset + group * kGroupSize;
@@ -29,7 +29,7 @@ LEHMER_INLINE void finish_forward(const Product& job, std::size_t group, Group& 
     unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
       x[leg] = in_register(load_cell(cells + group_offset(leg)));
     });
-    transpose(x);
+    transpose<Direction::kForward>(x);
     butterfly<Direction::kForward, kProductRadix>(
         [&](int leg) LEHMER_INLINE_LAMBDA { return x[leg]; },
         [&](int leg) LEHMER_INLINE_LAMBDA { return twiddles[leg]; },
@@ -47,7 +47,7 @@ LEHMER_INLINE void start_inverse(const Product& job, std::size_t group, const Gr
             LEHMER_INLINE_LAMBDA { return in_register(load_cell(cells + leg * kCellSize)); },
         [&](int leg) LEHMER_INLINE_LAMBDA { return twiddles[leg]; },
         [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA { x[leg] = value; });
-    transpose(x);
+    transpose<Direction::kInverse>(x);
     unrolled<kProductRadix>([&](auto leg) LEHMER_INLINE_LAMBDA {
       if constexpr (kStoresExchange) {
         store_exchanged(x[leg], cells, leg);

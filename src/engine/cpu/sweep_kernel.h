@@ -1,8 +1,13 @@
 #pragma once
 
+#include <bit>
+#include <type_traits>
+
 #include "arith/float_field.h"
 #include "arith/paired_dft.h"
 #include "engine/cpu/prefetcher.h"
+#include "engine/cpu/transpose.h"
+#include "engine/cpu/twiddle.h"
 
 namespace lehmer::cpu::LEHMER_CPU_TARGET {
 
@@ -13,27 +18,20 @@ using arith::unrolled;
 template <int kCount>
 using Cells = arith::Values<Vector, kCount>;
 
-/// Up to this radix, a butterfly leaves half of the registers free.
-inline constexpr int kRoomyRadix = kRegisters / 4;
-inline constexpr int kProductRadix = kRoomyRadix;
-/// Fusing products into the first sums of a butterfly saves operations. With AVX2 on Zen 3 it is
-/// slower: it leaves the adders idle, and a fused operation shares a port with the stores.
-inline constexpr bool kFusesFirstSums = kFused && kRegisters == 32;
+struct UnfusedFp64 : Fp64 {
+  static constexpr bool kFusesProducts = false;
+};
 
-template <int kRadix>
-inline constexpr std::size_t kTwiddlesSize = twiddles_size(kRadix, kLanes);
-
-LEHMER_INLINE Cell broadcast(const double* twiddles, int leg) {
-  const double* const re = twiddles + leg / kLanes * kCellSize + leg % kLanes;
-  return {Vector{re[0]}, Vector{re[kLanes]}};
-}
+/// The butterflies of odd radices are mostly fused operations, and leave Zen's adders idle.
+template <std::size_t kRadix>
+using FieldFor = std::conditional_t<kForZen && !std::has_single_bit(kRadix), UnfusedFp64, Fp64>;
 
 template <Direction kDirection, std::size_t kRadix>
 LEHMER_INLINE Cells<kRadix> dft(const std::array<Cell, kRadix>& x) {
   if constexpr (kRadix == 1) {
     return x;
   } else {
-    return arith::dft<Fp64, kDirection>(x);
+    return arith::dft<FieldFor<kRadix>, kDirection>(x);
   }
 }
 
@@ -72,6 +70,7 @@ static void run_sweep(const Sweep& shared_sweep, Lookahead& ahead) {
   // Where registers are short, reading a value for each of its two products is faster.
   constexpr bool kReadsOnce =
       kRadix <= kRoomyRadix || kDirection == Direction::kInverse || kKind == SweepKind::kPlain;
+  constexpr bool kHoldsTwiddles = kRadix <= kRoomyRadix && !(kForZen && kKind == SweepKind::kLast);
   Prefetcher<(kKind == SweepKind::kLast ? 2 : 1) * kRadix> prefetcher{ahead};
   const double* twiddles = sweep.twiddles;
   const double* const twiddles_end = twiddles + sweep.blocks * kTwiddlesSize<kRadix>;
@@ -80,14 +79,19 @@ static void run_sweep(const Sweep& shared_sweep, Lookahead& ahead) {
     Cells<kRadix> held;
     unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { held[leg] = broadcast(twiddles, leg); });
     auto visit = [&](double* cell, std::size_t stride) LEHMER_INLINE_LAMBDA {
+      auto twiddle = [&]() LEHMER_INLINE_LAMBDA {
+        if constexpr (kHoldsTwiddles || kKind == SweepKind::kPlain) {
+          return [&](int leg) LEHMER_INLINE_LAMBDA { return held[leg]; };
+        } else {
+          return fleeting_twiddles(twiddles);
+        }
+      }();
       butterfly<kDirection, kRadix, kKind != SweepKind::kPlain>(
           [&](int leg) LEHMER_INLINE_LAMBDA {
             Cell value = load_cell(cell + leg * stride);
             return swapped_if(kReadsOnce ? in_register(value) : value, Direction::kForward);
           },
-          [&](int leg) LEHMER_INLINE_LAMBDA {
-            return kRadix <= kRoomyRadix ? held[leg] : broadcast(twiddles, leg);
-          },
+          twiddle,
           [&](int leg, const Cell& value) LEHMER_INLINE_LAMBDA {
             if constexpr (kStoresExchange && kKind == SweepKind::kLast &&
                           kDirection == Direction::kForward) {

@@ -2,19 +2,15 @@
 
 #include <hwy/highway.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 
 #include "arith/complex.h"
 #include "arith/unrolled.h"
+#include "engine/cpu/tuning.h"
 
-/// Each instruction set has its own namespace, so that the linker never mixes their code.
 namespace lehmer::cpu::LEHMER_CPU_TARGET {
-
-inline constexpr int kLanes = LEHMER_CPU_LANES;
-inline constexpr int kRegisters = HWY_ARCH_X86 && kLanes < 8 ? 16 : 32;
 
 /// A Real for the shared arithmetic. Sums and signs use the compiler's operators, because it folds
 /// a minus sign into the next operation, but not Highway's Neg.
@@ -33,18 +29,14 @@ LEHMER_INLINE Vector operator-(Vector a, Vector b) { return Vector{a.raw - b.raw
 LEHMER_INLINE Vector operator*(Vector a, Vector b) { return Vector{a.raw * b.raw}; }
 LEHMER_INLINE Vector operator-(Vector a) { return Vector{-a.raw}; }
 
-#if HWY_NATIVE_FMA && HWY_MAX_BYTES == 8 * LEHMER_CPU_LANES
+#if LEHMER_CPU_FUSED
 namespace hn = hwy::HWY_NAMESPACE;
 using Native = hn::Vec<hn::FixedTag<double, kLanes>>;
-inline constexpr bool kFused = true;
 
 LEHMER_INLINE Vector fma(Vector a, Vector b, Vector c) {
   return Vector{hn::MulAdd(Native{a.raw}, Native{b.raw}, Native{c.raw}).raw};
 }
 #else
-// Highway 1.0 has no target for SSE2, nor for vectors wider than the processor's.
-inline constexpr bool kFused = false;
-
 LEHMER_INLINE Vector fma(Vector a, Vector b, Vector c) { return a * b + c; }
 #endif
 
@@ -54,13 +46,14 @@ LEHMER_INLINE Vector bitwise_or(Vector a, Vector b) {
       reinterpret_cast<Vector::Raw>(reinterpret_cast<Bits>(a.raw) | reinterpret_cast<Bits>(b.raw))};
 }
 
-/// Whether every lane is in [low, high).
+/// Whether every lane is in [low, high). Indexing by a variable would keep `a` in memory, in the
+/// caller's loops too.
 LEHMER_INLINE bool all_within(Vector a, double low, double high) {
-  bool within = true;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    within = within && a.raw[lane] >= low && a.raw[lane] < high;
-  }
-  return within;
+  int lanes_within = 0;
+  arith::unrolled<kLanes>([&](auto lane) LEHMER_INLINE_LAMBDA {
+    lanes_within += (a.raw[lane.value] >= low ? 1 : 0) - (a.raw[lane.value] >= high ? 1 : 0);
+  });
+  return lanes_within == kLanes;
 }
 
 /// The largest size in any lane that it has seen, to 20 bits. It compares only the upper halves of
@@ -81,9 +74,9 @@ class LargestSize {
   }
   [[nodiscard]] LEHMER_INLINE double value() const {
     std::int64_t largest = 0;
-    for (int at = 0; at < 2 * kLanes; ++at) {
-      largest = largest_[at] > largest ? largest_[at] : largest;
-    }
+    arith::unrolled<2 * kLanes>([&](auto at) LEHMER_INLINE_LAMBDA {
+      largest = largest_[at.value] > largest ? largest_[at.value] : largest;
+    });
     return __builtin_bit_cast(double, largest << 32);
   }
 
@@ -139,59 +132,5 @@ LEHMER_INLINE void store(const Cell& value, double* target) {
 
 /// i times the conjugate, which takes no operation.
 LEHMER_INLINE Cell swapped(const Cell& value) { return {value.im, value.re}; }
-
-/// Lane i is lane kPick(i) of a followed by b.
-template <auto kPick>
-LEHMER_INLINE Vector shuffle(Vector a, Vector b) {
-  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) LEHMER_INLINE_LAMBDA {
-    return Vector{__builtin_shufflevector(a.raw, b.raw, kPick(kLane)...)};
-  }(std::make_integer_sequence<int, kLanes>{});
-}
-
-template <int kBit, bool kUpper>
-constexpr int exchanged_lane(int lane) {
-  return ((lane & kBit) != 0 ? kLanes : 0) + (kUpper ? lane | kBit : lane & ~kBit);
-}
-
-/// With eight lanes, stores do the last exchange of a transposition. That is 2.5% faster in all on
-/// Sapphire Rapids, where shuffles take the place of arithmetic.
-inline constexpr bool kStoresExchange = kLanes == 8;
-
-/// Stores cell `index` of a run of kLanes, with its share of that exchange.
-LEHMER_INLINE void store_exchanged(const Cell& value, double* run, int index) {
-  constexpr int kHalf = kLanes / 2;
-  double* const lower = run + index % kHalf * kCellSize + index / kHalf * kHalf;
-  auto store_halves = [](Vector a, double* target) LEHMER_INLINE_LAMBDA {
-    using Half = double __attribute__((vector_size(kHalf * sizeof(double))));
-    struct Halves {
-      Half lower;
-      Half upper;
-    };
-    Halves halves = __builtin_bit_cast(Halves, a.raw);
-    *reinterpret_cast<Half*>(target) = halves.lower;
-    *reinterpret_cast<Half*>(target + kHalf * kCellSize) = halves.upper;
-  };
-  store_halves(value.re, lower);
-  store_halves(value.im, lower + kLanes);
-}
-
-/// Transposes each run of kLanes cells, by exchanging one bit of the two indices at a time, but
-/// leaves out an exchange that the stores do.
-template <int kBit = 1, std::size_t kCount>
-LEHMER_INLINE void transpose(std::array<Cell, kCount>& cells) {
-  if constexpr (kBit < (kStoresExchange ? kLanes / 2 : kLanes)) {
-    arith::unrolled<kCount>([&](auto i) LEHMER_INLINE_LAMBDA {
-      if constexpr ((i & kBit) == 0) {
-        Cell a = cells[i];
-        Cell b = cells[i + kBit];
-        constexpr auto kLower = exchanged_lane<kBit, false>;
-        constexpr auto kUpper = exchanged_lane<kBit, true>;
-        cells[i] = {shuffle<kLower>(a.re, b.re), shuffle<kLower>(a.im, b.im)};
-        cells[i + kBit] = {shuffle<kUpper>(a.re, b.re), shuffle<kUpper>(a.im, b.im)};
-      }
-    });
-    transpose<2 * kBit>(cells);
-  }
-}
 
 }  // namespace lehmer::cpu::LEHMER_CPU_TARGET

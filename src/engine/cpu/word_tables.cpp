@@ -37,12 +37,14 @@ void fill_pattern(WordLayout layout, std::size_t lanes, std::uint32_t start, dou
                        (phase % layout.length < layout.big_below() ? 1 : 0);
     const Weight weight = weight_of(word, layout);
     const auto part = [&](std::size_t name) -> double& {
-      return pattern[(2 * name + word % 2) * lanes + word / 2];
+      return pattern[(name + word % 2) * lanes + word / 2];
     };
     part(kInverseWeight) = std::ldexp(weight.inverse, wraps);
-    part(kForwardWeight) = std::ldexp(weight.forward, -wraps);
-    part(kBase) = std::ldexp(1.0, width);
+    part(kForwardWeight) = std::ldexp(weight.forward, (word % 2 == 0 ? width : 0) - wraps);
     part(kInverseBase) = std::ldexp(1.0, -width);
+    if (word % 2 != 0) {
+      pattern[kHighBase * lanes + word / 2] = std::ldexp(1.0, width);
+    }
   }
 }
 
@@ -55,10 +57,10 @@ WordTables::WordTables(WordLayout layout, const Plan& plan)
       places_{input_places(plan.column_radices)},
       row_weights_(plan.rows()),
       offsets_(layout.length / plan.cell_size()),
-      patterns_{(4 * lanes_ + 2) * kPatternParts * plan.cell_size()} {
+      patterns_{(4 * lanes_ + 2) * kPatternVectors * lanes_} {
   const std::vector<std::uint32_t> starts = pattern_starts(layout, lanes_);
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    fill_pattern(layout, lanes_, starts[i], patterns_.data() + i * kPatternParts * 2 * lanes_);
+    fill_pattern(layout, lanes_, starts[i], patterns_.data() + i * kPatternVectors * lanes_);
   }
   const std::size_t rows = plan.rows();
   const std::size_t row_words = 2 * plan.columns();
@@ -81,8 +83,8 @@ WordTables::WordTables(WordLayout layout, const Plan& plan)
     for (std::size_t row = 0; row < rows; ++row) {
       const auto started = std::ranges::count_if(
           starts, [&](std::uint32_t start) { return start <= row_phases[row] + column_phase; });
-      offsets_[offset_index(column / width_, row, column % width_)] = static_cast<std::uint16_t>(
-          (started - 1) * kPatternParts * plan.cell_size() * sizeof(double));
+      offsets_[offset_index(column / width_, row, column % width_)] =
+          static_cast<std::uint16_t>((started - 1) * kPatternVectors * lanes_ * sizeof(double));
     }
   }
   for (std::vector<double>& weights : column_weights_) {

@@ -41,11 +41,12 @@ class WordTables {
       for (std::size_t half = 0; half < 2; ++half) {
         for (std::size_t lane = 0; lane < lanes_; ++lane) {
           const std::size_t offset = half * lanes_ + lane;
+          const double unscaling = half == 0 ? pattern[kInverseBase * lanes_ + lane] : 1;
           visit(cell * 2 * lanes_ + offset, 2 * (cell * lanes_ + lane) + half,
                 Weight{by_row.forward * by_column.forward *
-                           pattern[kForwardWeight * 2 * lanes_ + offset],
+                           pattern[kForwardWeight * lanes_ + offset] * unscaling,
                        by_row.inverse * by_column.inverse *
-                           pattern[kInverseWeight * 2 * lanes_ + offset]});
+                           pattern[kInverseWeight * lanes_ + offset]});
         }
       }
     }
