@@ -289,7 +289,10 @@ TEST(RoundOff, TheBiasOfConstantsIsUndone) {
 }
 
 TEST(Planner, EveryLengthHasAValidPlan) {
-  const Machine machine{{supported_kernels().back(), &eight_lanes::kKernels}, 16, kCacheSize};
+  const Machine machine{
+      {supported_kernels().back(), &eight_lanes::kKernels, &eight_lanes_zen::kKernels},
+      16,
+      kCacheSize};
   for (const Exponent p : {200U, 20011U, 136279841U, 4294967291U}) {
     auto lengths = usable_lengths({p}, TransformType::kFp64);
     std::erase_if(lengths, [](std::uint32_t length) { return length % 11 == 0; });
@@ -300,6 +303,15 @@ TEST(Planner, EveryLengthHasAValidPlan) {
       EXPECT_LE(static_cast<std::size_t>(plan.threads), plan.tiles());
     }
   }
+}
+
+TEST(Planner, PadsRowsSoThatNoLegsCollide) {
+  // With one cell, legs 15 rows apart would lie 128 bytes short of 31 times 32 KiB.
+  const Plan plan{&eight_lanes_zen::kKernels, {4, 7, 5}, {8, 8, 8}, 16, 1};
+  EXPECT_EQ(plan.pitch(), 33 * plan.tile_row_size() + 3 * plan.cell_size());
+  const Plan harmless{plan.kernels, {4, 8}, {8, 8, 8}, 16, 1};
+  EXPECT_EQ(harmless.pitch(), 33 * plan.tile_row_size() + plan.cell_size());
+  expect_matches_gmp(*make_engine(17 * plan.length() + 11, 2, plan));
 }
 
 TEST(CpuBackend, RefusesANamedLengthWithTheFactorEleven) {

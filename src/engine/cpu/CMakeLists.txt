@@ -18,7 +18,7 @@ function(lehmer_cpu_kernels space name lanes)
 endfunction()
 
 add_library(lehmer_cpu STATIC column_pass.cpp cpu_backend.cpp cpu_engine.cpp instruction_sets.cpp
-  planner.cpp row_pass.cpp shares.cpp stages.cpp system.cpp team.cpp word_tables.cpp)
+  plan.cpp planner.cpp row_pass.cpp shares.cpp stages.cpp system.cpp team.cpp word_tables.cpp)
 target_link_libraries(lehmer_cpu PUBLIC lehmer_engine)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")

@@ -63,19 +63,19 @@ inline constexpr Costs kCostsWith32Registers{
 
 /// AVX-512 on Zen 4.
 inline constexpr Costs kCostsOnZen{
-    .stage = {0, 0, 8.3, 9.9, 10, 13.2, 11.7, 16.8, 13.5},
-    .plain_share = 0.84,
-    .fused_step = 19,
-    .wide_fused_step = 4.1,
-    .uncached_stage = 0.53,
-    .tile_row = 22,
-    .distant_tile_row = 7.4,
-    .many_rows = 2.1,
-    .tile_crowding = 0.57,
-    .pair_crowding = 0.51,
+    .stage = {0, 0, 8, 9.7, 10, 13.3, 12, 17, 13.5},
+    .plain_share = 0.82,
+    .fused_step = 17.8,
+    .wide_fused_step = 4.8,
+    .uncached_stage = 0.66,
+    .tile_row = 23,
+    .distant_tile_row = 2.4,
+    .many_rows = 2,
+    .tile_crowding = 0.5,
+    .pair_crowding = 0.22,
     .row = 135,
     .own_partner = 18,
-    .twiddles = 16,
+    .twiddles = 17,
     .longest_tile_row = 256,
 };
 

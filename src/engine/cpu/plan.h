@@ -41,9 +41,8 @@ struct Plan {
   }
   [[nodiscard]] std::size_t tile_row_size() const { return tile_width * cell_size(); }
   [[nodiscard]] std::size_t tiles() const { return 2 * columns() / tile_row_size(); }
-  /// Doubles from one row to the next: an odd number of tile rows, so that a tile spreads over all
-  /// sets of the caches, and a cell, so that the legs of a butterfly fall into different sets.
-  [[nodiscard]] std::size_t pitch() const { return (tiles() | 1U) * tile_row_size() + cell_size(); }
+  /// Doubles from one row to the next.
+  [[nodiscard]] std::size_t pitch() const;
   /// A factor has two more rows: for those that are their own partners.
   [[nodiscard]] std::size_t register_size() const { return (rows() + 2) * pitch(); }
 };

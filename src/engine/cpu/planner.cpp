@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -201,22 +199,7 @@ void add_plans(std::uint32_t length, const Kernels& kernels, int threads, Factor
   }
 }
 
-std::string joined(const Radices& radices) {
-  std::string text;
-  for (const int radix : radices) {
-    text += (text.empty() ? "" : "x") + std::to_string(radix);
-  }
-  return text;
-}
-
 }  // namespace
-
-std::string to_string(const Plan& plan) {
-  return fmt::format("{}, columns {} by {}, rows {}x{}, {} thread{}", plan.kernels->name,
-                     joined(plan.column_radices), plan.tile_width * plan.lanes(),
-                     joined(plan.row_radices), plan.kernels->product_radix, plan.threads,
-                     plan.threads == 1 ? "" : "s");
-}
 
 std::vector<Plan> ranked_plans(std::uint32_t p, const std::vector<std::uint32_t>& lengths,
                                const Machine& machine) {
