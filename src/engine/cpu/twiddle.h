@@ -29,12 +29,6 @@ LEHMER_INLINE Cell times_conjugate(const Cell& value, const RereadTwiddle& twidd
   return {times_conjugate(value, twiddle.for_re).re, times_conjugate(value, twiddle.for_im).im};
 }
 
-/// The same address, but the compiler no longer knows that.
-LEHMER_INLINE const double* disguised(const double* address) {
-  asm volatile("" : "+r"(address));
-  return address;
-}
-
 /// Gives the twiddle of each leg, for one butterfly that holds none in registers.
 LEHMER_INLINE auto fleeting_twiddles(const double* twiddles) {
   if constexpr (kForZen) {

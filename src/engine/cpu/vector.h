@@ -124,6 +124,13 @@ LEHMER_INLINE Cell in_register(const Cell& value) {
   return {in_register(value.re), in_register(value.im)};
 }
 
+/// The same address, but the compiler no longer knows that.
+template <class Value>
+LEHMER_INLINE Value* disguised(Value* address) {
+  asm volatile("" : "+r"(address));
+  return address;
+}
+
 LEHMER_INLINE Cell load_cell(const double* source) { return {load(source), load(source + kLanes)}; }
 LEHMER_INLINE void store(const Cell& value, double* target) {
   store(value.re, target);
