@@ -182,15 +182,20 @@ LEHMER_INLINE std::array<Complex<Real>, kN> forward_dft(const std::array<Complex
   }
 }
 
-/// y[k] = the sum of x[j] root(j k, n), or of x[j] / root(j k, n) for the inverse; not scaled.
-template <class Field, Direction kDirection, class Real, std::size_t kN>
-LEHMER_INLINE std::array<Complex<Real>, kN> dft(const std::array<Complex<Real>, kN>& x) {
-  const auto y = forward_dft<Field>(x);
-  std::array<Complex<Real>, kN> ordered;
+/// Turns the outputs of a forward transform into those of either direction.
+template <Direction kDirection, class Value, std::size_t kN>
+LEHMER_INLINE std::array<Value, kN> in_direction(const std::array<Value, kN>& y) {
+  std::array<Value, kN> ordered;
   unrolled<kN>([&](auto k) LEHMER_INLINE_LAMBDA {
     ordered[k] = y[kDirection == Direction::kForward ? k : (kN - k) % kN];
   });
   return ordered;
+}
+
+/// y[k] = the sum of x[j] root(j k, n), or of x[j] / root(j k, n) for the inverse; not scaled.
+template <class Field, Direction kDirection, class Real, std::size_t kN>
+LEHMER_INLINE std::array<Complex<Real>, kN> dft(const std::array<Complex<Real>, kN>& x) {
+  return in_direction<kDirection>(forward_dft<Field>(x));
 }
 
 }  // namespace lehmer::arith

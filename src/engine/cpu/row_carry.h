@@ -25,7 +25,10 @@ struct Width {
 /// fraction of its base, which spares reading that.
 LEHMER_INLINE arith::Split<Vector> split(const Vector& value, const Width& width) {
   Vector rounder{kRounder};
-  Vector inverse_base = in_register(width.pattern.part(kInverseBase, width.half));
+  Vector inverse_base = width.pattern.part(kInverseBase, width.half);
+  if (width.half == 0) {  // Of a high word, only the carry is used.
+    inverse_base = in_register(inverse_base);
+  }
   Vector carry = fma(value, inverse_base, rounder) - rounder;
   return {fma(value, inverse_base, -carry), carry};
 }

@@ -50,6 +50,15 @@ LEHMER_INLINE void butterfly(const Read& read, const Twiddle& twiddle, const Wri
       return arith::twiddled_butterfly(input(leg), read(leg + kRadix / 2),
                                        twiddle(leg + kRadix / 2));
     });
+  } else if constexpr (kForZen && kRadix == 8) {
+    // Without twiddles the multipliers would idle, so they take some of the sums.
+    Vector one = kTwiddled ? Vector{1.0} : in_register(Vector{1.0});
+    x = arith::paired_dft<Fp64, kRadix>([&](int leg) LEHMER_INLINE_LAMBDA {
+      Cell a = input(leg);
+      Cell b = input(leg + kRadix / 2);
+      return Cells<2>{kTwiddled ? a + b : multiply_add(b, one, a), a - b};
+    });
+    x = arith::in_direction<kDirection>(x);
   } else {
     unrolled<kRadix>([&](auto leg) LEHMER_INLINE_LAMBDA { x[leg] = input(leg); });
     x = dft<kDirection>(x);

@@ -137,6 +137,12 @@ LEHMER_INLINE void store(const Cell& value, double* target) {
   store(value.im, target + kLanes);
 }
 
+/// a^2 + c. For Zen, two more sums take the place of a fused operation.
+LEHMER_INLINE Cell square_add(const Cell& a, const Cell& c) {
+  Cell sum = arith::square_add<Vector>(a, c);
+  return {kForZen ? fma(a.re + a.im, a.re - a.im, c.re) : sum.re, sum.im};
+}
+
 /// i times the conjugate, which takes no operation.
 LEHMER_INLINE Cell swapped(const Cell& value) { return {value.im, value.re}; }
 
