@@ -10,8 +10,6 @@
 namespace lehmer::cpu {
 namespace {
 
-/// Doubles of a tile that stay in the first-level cache.
-constexpr std::size_t kCachedSize = 3072;
 /// Packing wants two bits to spare.
 constexpr double kWordLimit = 0x1p29;
 
@@ -37,7 +35,7 @@ ColumnPass::ColumnPass(arith::WordLayout layout, const Plan& plan)
                           plan.lanes())},
       tables_{layout, plan},
       shares_{plan.threads} {
-  for (const Step& step : walk(stages_, kCachedSize)) {
+  for (const Step& step : walk(stages_, kernels_.cached_size)) {
     if (step.stage != stages_.size()) {
       (step.forward ? forward_steps_ : inverse_steps_).push_back(step);
     }

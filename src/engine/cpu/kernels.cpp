@@ -63,6 +63,7 @@ constinit const Kernels kKernels{
     .lanes = kLanes,
     .product_radix = kProductRadix,
     .fused = kFused,
+    .cached_size = kCachedSize,
     .stages = {{{},
                 kStage<1>,
                 kStage<2>,

@@ -130,6 +130,7 @@ struct Kernels {
   int lanes;
   int product_radix;  ///< Of the last stage of a row, which is fused with the pointwise product.
   bool fused;         ///< Whether a product and a sum round only once.
+  std::size_t cached_size;  ///< Doubles that go through all their remaining stages together.
   std::array<StageKernels, kMaxRadix + 1> stages;  ///< By radix.
   /// By the pairs of factor rows that it reads. With none it squares.
   std::array<ProductKernel, 3> products;

@@ -7,9 +7,6 @@
 namespace lehmer::cpu {
 namespace {
 
-/// Doubles of each of the two rows that stay in the first-level cache.
-constexpr std::size_t kCachedSize = 1536;
-
 /// The first and the last stage each have kernels of their own.
 Radices at_least_two(const Radices& radices) {
   return radices.size() > 1 ? radices : Radices{1, radices.front()};
@@ -22,7 +19,7 @@ RowPass::RowPass(const Plan& plan)
       row_size_{2 * plan.columns()},
       stages_{
           make_stages(at_least_two(plan.row_radices), 0, 2 * kernels_.product_radix, plan.lanes())},
-      steps_{walk(stages_, kCachedSize)},
+      steps_{walk(stages_, kernels_.cached_size / 2)},
       group_twiddles_(kernels_.product_radix, plan.lanes(),
                       product_of(plan.row_radices) / plan.lanes()),
       lane_twiddles_{(plan.rows() / 2 + 1) * kernels_.product_radix * plan.cell_size()},

@@ -31,6 +31,10 @@ inline constexpr Family kFamily = kForZen            ? Family::kZen
 inline constexpr int kRoomyRadix = kRegisters / 4;
 inline constexpr int kProductRadix = kRoomyRadix;
 
+/// Most of the first-level cache. Zen's second level keeps up with the stages, so that fewer and
+/// longer loops are 1% faster there.
+inline constexpr std::size_t kCachedSize = ((kForZen ? 384 : 24) << 10) / sizeof(double);
+
 /// Fusing products into the first sums of a butterfly saves operations. On Zen it is slower, with
 /// AVX2 too.
 inline constexpr bool kFusesFirstSums = kFused && kRegisters == 32 && !kForZen;
