@@ -68,7 +68,16 @@ class EachInstructionSet : public testing::TestWithParam<const Kernels*> {
   static std::vector<Plan> plans(std::uint32_t length) {
     return ranked_plans(smallest_exponent(length), {length}, {{GetParam()}, 1, kCacheSize});
   }
-  static int widest_carry() { return GetParam()->carries[8][0] != nullptr ? 8 : 4; }
+  static std::vector<int> carry_radices() {
+    std::vector<int> radices;
+    for (int radix = 1; radix <= kMaxRadix; ++radix) {
+      if (GetParam()->carries[radix][0] != nullptr) {
+        radices.push_back(radix);
+      }
+    }
+    return radices;
+  }
+  static int widest_carry() { return carry_radices().back(); }
 };
 
 INSTANTIATE_TEST_SUITE_P(Cpu, EachInstructionSet, testing::ValuesIn(tested_kernels()),
@@ -200,23 +209,55 @@ TEST_P(EachInstructionSet, DamageAnywhereIsCaught) {
   }
 }
 
-TEST_P(EachInstructionSet, ChecksSeeEachWordOfACell) {
-  // With one row and whole bits for each word, the carry step only divides by the columns.
-  const Plan plan{GetParam(), {1}, {kMaxRadix}, 2, 1};
-  ColumnPass pass{{16 * plan.length(), plan.length()}, plan};
+TEST_P(EachInstructionSet, EveryCarryKernelFactorsAsGmpDoes) {
+  for (const int radix : carry_radices()) {
+    for (const std::size_t width : {std::size_t{2}, kMaxTileWidth}) {
+      const Plan plan{GetParam(), {radix, 2}, {2, kMaxRadix}, width, 1};
+      expect_factoring_matches_gmp(*make_engine(17 * plan.length() + 11, 3, plan));
+    }
+  }
+}
+
+/// What the carry step reports for one coefficient, at a place in a row of cells. The plan has one
+/// column stage, and whole bits for each word leave no weight but the divisor.
+Health health_with(ColumnPass& pass, const Plan& plan, std::size_t leg, std::size_t place,
+                   double coefficient, bool tripled) {
+  Buffer data{plan.register_size()};
+  const std::size_t high = place / plan.lanes() % 2;
+  const double value = coefficient * static_cast<double>(plan.columns());
+  for (std::size_t row = 0; row < plan.rows(); ++row) {
+    // A high word is i times a low one, which is three quarter turns.
+    const auto root = arith::Fp64::root(4 * row * leg + high * 3 * plan.rows(), 4 * plan.rows());
+    double* const re = data.data() + row * plan.pitch() + place - high * plan.lanes();
+    re[0] = value * static_cast<double>(root.re);
+    re[plan.lanes()] = value * static_cast<double>(root.im);
+  }
   Team team{1};
-  const auto health = [&](std::size_t word, double coefficient) {
-    Buffer data{plan.register_size()};
-    data.data()[word] = coefficient * static_cast<double>(plan.columns());
-    pass.carry(data.data(), {}, team, 0);
-    return pass.take_health();
-  };
-  for (std::size_t word = 0; word < plan.cell_size(); ++word) {
-    for (const double sign : {1, -1}) {
-      EXPECT_NEAR(health(word, sign * 1000.3).round_off, 0.3, 1e-6);
-      EXPECT_TRUE(health(word, sign * (0x1p51 - 1)).good());
-      for (const double size : {0x1p51 + 1, 0x1p52, 0x1p53, 0x1p54, 0x1p70}) {
-        EXPECT_TRUE(health(word, sign * size).out_of_range) << sign * size;
+  pass.carry(data.data(), {{}, tripled}, team, 0);
+  return pass.take_health();
+}
+
+TEST_P(EachInstructionSet, EveryCarryKernelChecksEachWord) {
+  for (const int radix : carry_radices()) {
+    // Two tiles or more: the end of the last goes through a loop of its own as well.
+    const Plan plan{GetParam(), {radix}, {kMaxRadix}, 4, 1};
+    ColumnPass pass{{16 * plan.length(), plan.length()}, plan};
+    for (std::size_t word = 0; word < plan.rows() * plan.tile_row_size(); ++word) {
+      const std::size_t leg = word / plan.tile_row_size();
+      const std::size_t place = word % plan.tile_row_size();
+      const bool tripled = word % 3 == 0;
+      SCOPED_TRACE(testing::Message{} << "radix " << radix << ", word " << word);
+      const auto health = [&](double coefficient) {
+        return health_with(pass, plan, leg, place, coefficient, tripled);
+      };
+      for (const double sign : {1, -1}) {
+        EXPECT_NEAR(health(sign * 1000.3).round_off, 0.3, 1e-6);
+        // Only radix 1 has no round-off of its own.
+        const double margin = radix == 1 ? 1 : 64;
+        EXPECT_FALSE(health(sign * (0x1p51 - margin)).out_of_range);
+        for (const double size : {0x1p51 + margin, 0x1p52, 0x1p53, 0x1p54, 0x1p70}) {
+          EXPECT_TRUE(health(sign * size).out_of_range) << sign * size;
+        }
       }
     }
   }
@@ -270,6 +311,15 @@ TEST(InstructionSets, AllButTheOldestFuseProducts) {
     const std::string name = set->name;
     EXPECT_TRUE(set->fused || name == "sse2" || name == "generic") << name;
   }
+}
+
+TEST(InstructionSets, OnlyAmdGetsThoseForZen) {
+  const Kernels& fastest = *supported_kernels().front();
+  const bool amd = processor_name().find("AMD") != std::string::npos;
+  if (fastest.lanes != 8 || processor_name() == "processor") {
+    GTEST_SKIP() << "This needs AVX-512, and the processor's name.";
+  }
+  EXPECT_EQ(fastest.family == Family::kZen, amd) << processor_name();
 }
 
 TEST(RoundOff, TheBiasOfConstantsIsUndone) {

@@ -37,7 +37,8 @@ std::string joined(const Radices& radices) {
 }  // namespace
 
 /// An odd number of tile rows, so that a tile spreads over all sets of the caches, and an odd
-/// number of cells, so that the legs of a butterfly fall into different sets.
+/// number of cells, so that the legs of a butterfly fall into different sets. That number
+/// is the least without a collision. Legs that are 256 rows apart collide with any.
 std::size_t Plan::pitch() const {
   constexpr std::size_t kMostPadding = 15;
   const std::size_t unpadded = (tiles() | 1U) * tile_row_size();
