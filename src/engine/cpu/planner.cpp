@@ -28,10 +28,14 @@ double cost_of(std::span<const int> radices, const Costs& costs) {
   return cost;
 }
 
+double fused_step_cost(int radix, const Costs& costs) {
+  return costs.fused_step + (radix > 4 ? costs.wide_fused_step : 0);
+}
+
 /// With the stage that the carry step includes.
 double column_stage_cost(const Radices& radices, const Costs& costs) {
   const std::size_t plain = coprime_stages(radices);
-  return costs.fused_step + (radices.front() > 4 ? costs.wide_fused_step : 0) +
+  return fused_step_cost(radices.front(), costs) +
          costs.plain_share * cost_of(std::span{radices}.subspan(1, plain - 1), costs) +
          cost_of(std::span{radices}.subspan(plain), costs);
 }
@@ -141,9 +145,9 @@ double row_cost(const Plan& plan, std::size_t cache_size) {
   const std::size_t pairs = plan.rows() / 2 + 1;
   const std::size_t pair_size = 4 * plan.columns() * sizeof(double);
   const double work = 2 * static_cast<double>(pairs) / static_cast<double>(plan.rows());
-  const double stages =
-      costs.fused_step + (plan.kernels->product_radix > 4 ? costs.wide_fused_step : 0) +
-      cost_of(plan.row_radices, costs) + uncached_cost(plan.row_radices, pair_size, costs);
+  const double stages = fused_step_cost(plan.kernels->product_radix, costs) +
+                        cost_of(plan.row_radices, costs) +
+                        uncached_cost(plan.row_radices, pair_size, costs);
   const double twiddles = costs.twiddles / plan.row_radices.back();
   const double set_up = costs.row / static_cast<double>(plan.tiles() * plan.tile_width);
   const double copies = costs.own_partner / static_cast<double>(plan.rows());

@@ -25,6 +25,7 @@ RowPass::RowPass(const Plan& plan)
       lane_twiddles_{(plan.rows() / 2 + 1) * kernels_.product_radix * plan.cell_size()},
       shares_{plan.threads} {
   const std::size_t rows = plan.rows();
+  const std::size_t pitch = plan.pitch();
   const std::size_t radix = kernels_.product_radix;
   const std::size_t lanes = plan.lanes();
   const std::vector<std::size_t> row_frequencies =
@@ -48,8 +49,7 @@ RowPass::RowPass(const Plan& plan)
     const std::size_t first = row_of[k];
     const std::size_t second = row_of[(rows - k) % rows];
     const std::size_t second_of_factor = first != second ? second : k == 0 ? rows : rows + 1;
-    pairs_.push_back({{first * plan.pitch(), second * plan.pitch()},
-                      {first * plan.pitch(), second_of_factor * plan.pitch()}});
+    pairs_.push_back({{first * pitch, second * pitch}, {first * pitch, second_of_factor * pitch}});
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       for (std::size_t leg = 0; leg < radix; ++leg) {
         const auto root =
