@@ -184,15 +184,15 @@ class Interruptions(Case):
                 break
         self.assertGreater(at, 50)
 
-    # A GCD of this size takes over a second.
+    # A GCD of this size takes over a second. The second one must outlast the first, which it runs beside.
     def test_the_device_goes_on_beside_the_last_gcd(self):
         self.write("worktodo-0.txt", "Pminus1=1,2,10000079,-1,2,2\n"
-                   "B1=2,B2=2;PRP=1,2,10000271,-1,1,1\nTest=127\n")
+                   "B1=2,B2=2;PRP=1,2,16000511,-1,1,1\nTest=127\n")
         output = self.lehmer("-proof 0")
-        self.assertRegex(output, r"(?s)10000079 the last GCD is running.*10000271 device"
-                         r".*M10000079 has.*10000271 the last GCD.*10000271 device.*M10000271 has")
+        self.assertRegex(output, r"(?s)10000079 the last GCD is running.*16000511 device"
+                         r".*M10000079 has.*16000511 the last GCD.*16000511 device.*M16000511 has")
         self.assertEqual(list(map(summary, self.results())),
-                         [("P-1", 10000079, "F", "20000159"), ("P-1", 10000271, "F", "20000543"),
+                         [("P-1", 10000079, "F", "20000159"), ("P-1", 16000511, "F", "32001023"),
                           ("LL", 127, "P")])
         self.assertEqual([path.name for path in self.root.iterdir() if path.is_dir()], ["ll-127.prime"])
 
