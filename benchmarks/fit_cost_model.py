@@ -6,7 +6,6 @@
 Each line of a measurements file is a line given to plan_speed, " | ", and its answer. The output is
 the factor by which to multiply each weight, in the order of the table.
 """
-import itertools
 import subprocess
 import sys
 
@@ -15,8 +14,10 @@ from scipy.optimize import nnls
 
 # Marking the start and the end of one kernel adds this much to its time.
 MARKING_MICROSECONDS = 3.0
+# Shorter kernels run faster than the host can mark them, so only their sum is known.
+SHORTEST_MARKED_MICROSECONDS = 12.0
 # Holds a factor near 1 where the measurements say little about it.
-INERTIA = 0.1
+INERTIA = 0.6
 
 
 def pass_times(plan, answer):
@@ -33,10 +34,17 @@ terms = subprocess.run([sys.argv[1], "-terms"], input="\n".join(plan for plan, _
                        capture_output=True, text=True, check=True).stdout
 terms = numpy.loadtxt(terms.splitlines()).reshape(len(lines), 3, -1)
 times = numpy.array([pass_times(*line) for line in lines])
+totals = numpy.array([float(answer[0]) for _, answer in lines])
 tabled = numpy.array([" tabled" in plan for plan, _ in lines])
-for dear, (name, passes) in itertools.product((False, True), (("columns", [0, 1]), ("rows", [2]))):
-    fits = (terms[:, passes, 0] > 0) & (tabled == dear)[:, None]
-    relative = terms[:, passes][fits] / times[:, passes][fits][:, None]
+for dear in sorted(set(tabled)):
+    # The middle pass has the weights of the column pass.
+    passes = numpy.zeros((len(lines), 3, 2, terms.shape[2]))
+    passes[:, :2, 0], passes[:, 2, 1] = terms[:, :2], terms[:, 2]
+    passes = passes.reshape(len(lines), 3, -1)
+    chosen = tabled == dear
+    marked = (times > SHORTEST_MARKED_MICROSECONDS) & chosen[:, None]
+    relative = numpy.vstack([passes[marked] / times[marked][:, None],
+                             passes[chosen].sum(axis=1) / totals[chosen][:, None]])
     prior = INERTIA * numpy.eye(relative.shape[1])
     # Errors matter most among the plans that are good, so slow outliers count for less.
     trust = numpy.ones(len(relative))
@@ -44,4 +52,6 @@ for dear, (name, passes) in itertools.product((False, True), (("columns", [0, 1]
         factors = nnls(numpy.vstack([relative * trust[:, None], prior]), [*trust, *prior.diagonal()])[0]
         errors = relative @ factors - 1
         trust = 1 / numpy.sqrt(numpy.maximum(abs(errors), 0.03) / 0.03)
-    print(name, ", ".join(f"{factor:.3g}" for factor in factors), f"median error {numpy.median(abs(errors)):.1%}")
+    print("Dear" if dear else "Cheap", f"products, median error {numpy.median(abs(errors)):.1%}")
+    for name, part in zip(("columns", "rows"), factors.reshape(2, -1)):
+        print(name, ", ".join(f"{factor:.3g}" for factor in part))

@@ -67,7 +67,8 @@ U64 multiply_add_wide(const U32& a, const U32& b, const U64& c) { return wide_pr
 I64 multiply_add_wide(const I32& a, const I32& b, const I64& c) { return wide_product(a, b, c); }
 
 I32 sign_extend(const I32& value, const U32& bits) {
-  if (!bits.is_literal() && bits.operand().tracer->has(Feature::kBitFields)) {
+  const Tracer* const tracer = (bits.is_literal() ? value.operand() : bits.operand()).tracer;
+  if (tracer != nullptr && tracer->has(Feature::kBitFields)) {
     return I32{record(ir::Op::kSignExtend, ir::Type::kI32, {value.operand(), bits.operand()})};
   }
   const U32 spare = 32U - bits;

@@ -170,13 +170,22 @@ void run_pm1_trials(OnePlan& backend, int trials, Tally& tally) {
   }
 }
 
+std::string plan_of(TransformType type, const std::string& shape) {
+  return to_string(type) + " " + shape + (type == TransformType::kFp64 ? "" : " tabled");
+}
+
+/// With the kind of carry step that the planner gives the type.
+std::string fused_plan(TransformType type) {
+  return plan_of(type, fmt::format("columns=4x4x3,w4,t24{} rows=3x2x4,t32 fused",
+                                   type == TransformType::kFp64 ? ",joined,turned" : ""));
+}
+
 TEST(DeviceFaults, InPm1AreCaughtOrHarmless) {
   for (const TransformType type : all_transform_types()) {
     if (type != TransformType::kFp64 && !gpu::slow()) {
       continue;
     }
-    OnePlan backend{to_string(type) + " columns=4x4x3,w4,t24 rows=3x2x4,t32 fused" +
-                    (type == TransformType::kFp64 ? "" : " tabled")};
+    OnePlan backend{fused_plan(type)};
     Tally tally;
     run_pm1_trials(backend, gpu::slow() ? 150 : 30, tally);
     fmt::print("{}, P-1: {} caught, {} harmless, {} missed\n", to_string(type), tally.caught,
@@ -189,9 +198,7 @@ TEST(DeviceFaults, InPm1AreCaughtOrHarmless) {
 TEST(Tripling, IsRightAtTheFewestBitsThatALengthAllows) {
   const std::vector<bool> triples(100, true);
   for (const TransformType type : all_transform_types()) {
-    const gpu::Plan plan = gpu::parse_plan(to_string(type) + " columns=2x2,w2,t4 rows=2x2,t4" +
-                                           (type == TransformType::kFp64 ? "" : " tabled"))
-                               .value();
+    const gpu::Plan plan = gpu::parse_plan(plan_of(type, "columns=2x2,w2,t4 rows=2x2,t4")).value();
     auto p = static_cast<Exponent>(min_exponent(plan.transform()));
     while (!is_prime(p)) {
       ++p;
@@ -285,9 +292,9 @@ TEST(DeviceFaults, AreCaughtOrHarmless) {
   for (const TransformType type : all_transform_types()) {
     Tally ll;
     Tally chain;
-    for (const char* shape : {" columns=4x4x3,w4,t24 rows=3x2x4,t32 fused",
-                              " columns=4x4,w4,t16 middle=3x3,w4,t12 rows=2x4,t8"}) {
-      OnePlan backend{to_string(type) + shape + (type == TransformType::kFp64 ? "" : " tabled")};
+    for (const std::string& plan :
+         {fused_plan(type), plan_of(type, "columns=4x4,w4,t16 middle=3x3,w4,t12 rows=2x4,t8")}) {
+      OnePlan backend{plan};
       run_trials(backend, TestKind::kLucasLehmer, 150, ll);
       run_trials(backend, TestKind::kCert, 25, chain);
     }

@@ -9,7 +9,8 @@ namespace lehmer::gpu {
 namespace {
 
 TileLayout columns_of(const std::string& pass) {
-  return {parse_plan("fp64 columns=" + pass + " rows=4x8,t8").value().columns, false, 16};
+  return {parse_plan("fp64 columns=" + pass + " rows=4x8,t8").value().columns, PassKind::kColumns,
+          16};
 }
 
 /// Which subgroup touches each slot, found by going through every item's rounds.
@@ -34,6 +35,9 @@ TEST(TileLayout, KnowsWhereValuesStayInASubgroup) {
                                     {"15x16x8,w2,t128,paired", true},
                                     {"24x2x24,w4,t192,paired", true},
                                     {"4x4x4x8,w2,t64", true},
+                                    {"12x8x24,w2,t192,paired,joined", true},
+                                    {"8x16x15,w2,t256,paired,joined", false},
+                                    {"4x8,w4,t16,joined", true},
                                     {"15x8x16,w4,t512,paired", false},
                                     {"15x8x16,w2,t256,compact,paired", false},
                                     {"10x8x16,w4,t256", false}}) {

@@ -86,12 +86,12 @@ TEST(Planner, PrefersResiduesWhereFp64IsSlow) {
 
 // The rough estimate decides what is timed at all, and a change to it can lose these unnoticed.
 TEST(Planner, OffersTheShapesThatWereFastestOnAnH100) {
-  for (const auto& [p, shape] : {std::pair{84239371U, "columns=24x4x24,w2"},
-                                 {136279841U, "columns=15x8x16,w2"},
-                                 {332220523U, "columns=24x8x24,w2"}}) {
+  for (const auto& [p, shape] : {std::pair{84239371U, "columns=12x8x24,w2"},
+                                 {136279841U, "columns=8x15x16,w2"},
+                                 {332220523U, "columns=12x24x16,w2"}}) {
     constexpr TransformType kType = TransformType::kFp64;
     const auto plans =
-        rank_plans(nominal_speeds(kType), usable_lengths({.exponent = p}, kType), p, kLarge, 5);
+        rank_plans(nominal_speeds(kType), usable_lengths({.exponent = p}, kType), p, kLarge, 9);
     EXPECT_TRUE(std::ranges::any_of(plans, [wanted = shape](const RankedPlan& one) {
       return to_string(one.plan).find(wanted) != std::string::npos;
     })) << p;
@@ -102,7 +102,9 @@ TEST(Plan, TextThatCannotBeBuiltIsNoPlan) {
   for (const char* text :
        {"", "fp64", "fp65 columns=4x4,w2,t8 rows=4x4,t8", "fp64 columns=4x13,w2,t26 rows=4x4,t8",
         "fp64 columns=4x4,w2,t6 rows=4x4,t8", "m31+m61 columns=4x5,w2,t10 rows=4x4,t8",
-        "fp64 columns=4x4,w0,t8 rows=4x4,t8", "fp64 columns=4x4,w2,t8 rows=4x4,t8 +magic"}) {
+        "fp64 columns=4x4,w0,t8 rows=4x4,t8", "fp64 columns=4x4,w2,t40 rows=4x4,t8",
+        "fp64 columns=4x4,w2,t2,joined rows=4x4,t8", "fp64 columns=4x4,w2,t8 rows=4x4,t4,joined",
+        "m61 columns=4x4,w2,t8,turned rows=4x4,t8", "fp64 columns=4x4,w2,t8 rows=4x4,t8 +magic"}) {
     EXPECT_EQ(parse_plan(text), std::nullopt) << text;
   }
   EXPECT_NE(parse_plan("fp64 columns=4x4,w2,t8 rows=4x4,t8"), std::nullopt);

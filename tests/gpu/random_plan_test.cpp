@@ -25,6 +25,10 @@ class RandomPlans {
       plan.fused = flag();
       plan.tabled = flag();
       plan.columns.paired = below(3) != 0;
+      plan.columns.turned = !plan.tabled && below(3) != 0;
+      if (flag()) {
+        fit_items(plan.columns);
+      }
       if (!find_flaw(plan) && plan.pair_count() <= kMostPairs &&
           plan.transform().length % 32 == 0) {
         return plan;
@@ -49,6 +53,14 @@ class RandomPlans {
     pass.coprime = pass.may_be_coprime() && below(4) != 0;
     pass.halves = below(4) == 0;
     return pass;
+  }
+
+  /// One round for each of a few lines, and perhaps some idle items.
+  void fit_items(PassPlan& columns) {
+    const std::uint32_t rounds = std::min(columns.lines, 1U << below(3));
+    columns.items = columns.lines *
+                    std::max(1U, columns.length() / columns.radices.front() / rounds + below(3));
+    columns.joined = columns.may_be_joined();
   }
 
   using Radices = std::vector<std::uint32_t>;

@@ -54,13 +54,17 @@ INSTANTIATE_TEST_SUITE_P(
         Shape{"fp64 columns=7x4x8,w2,t64,eager rows=2x4,t8,eager tabled", 18.5},
         Shape{"fp64 columns=4x4x3,w4,t24,compact,coprime,paired,eager rows=11x4,t22,eager fused",
               18.5},
+        Shape{"fp64 columns=4x4x7,w2,t32,p1,coprime,paired,eager,joined,turned rows=4x4,t8 fused",
+              18.7},
+        Shape{"fp64 columns=5x2x3,w4,t32,coprime,turned rows=4x4,t8 fused", 19.2},
+        Shape{"fp64 columns=3x4x3,w4,t32,joined,turned rows=4x4,t8 fused", 12.3},
         Shape{"m61 columns=3x4x5,w2,t8,compact,coprime rows=4x3x2x7,t16,coprime tabled", 24.9},
         Shape{"fp64+m31 columns=2x3x2,w2,t6,halves middle=2x2,w2,t4,halves rows=3x2x2,t10,halves "
               "fused",
               31.5},
         Shape{"m61 columns=7x2,w2,t4 rows=2x4,t6,halves tabled", 27.1},
         Shape{"m31+m61 columns=2x3x2,w2,t6 rows=2x2x2,t2 fused tabled", 42.5, true},
-        Shape{"m31+m61 columns=2x2,w2,t4 rows=2x2,t4 tabled", 17},
+        Shape{"m31+m61 columns=2x3,w2,t4,joined rows=2x4,t4 tabled", 17},
         Shape{"fp32+m61 columns=2x5,w2,t10 rows=2x4,t8 fused tabled", 36.9},
         Shape{"fp32+m31+m61 columns=2x2,w2,t4 middle=2x3x2,w2,t4,coprime rows=2x2,t4 tabled", 52.5},
         Shape{"fp64+m31 columns=2x8,w2,t16 rows=11x2,t4 fused", 32.3}));

@@ -58,13 +58,17 @@ std::uint32_t carry_limbs(TransformType type, arith::WordLayout words) {
 }
 
 CarryTables::CarryTables(const Job& job, Tables& tables)
-    : pairs{job.plan.columns.radices.front()},
+    : order{job.plan.columns},
+      pairs{job.plan.columns.radices.front()},
       stride{job.plan.columns.length() / pairs},
       word_limbs{gpu::word_limbs(job.words.small_width())},
       carry_limbs{gpu::carry_limbs(job.plan.type, job.words)} {
   const std::uint32_t columns = job.plan.column_count();
   const auto by_column = phases_of(job.words, 2 * columns, 1);
-  const auto by_row = phases_of(job.words, stride, std::uint64_t{2} * columns);
+  std::vector<std::uint32_t> by_row;
+  for (std::uint32_t slot = 0; slot < stride; ++slot) {
+    by_row.push_back(job.words.phase(std::uint64_t{2} * columns * order.position(slot)));
+  }
   const auto add_fractions = [&](std::vector<std::uint32_t> entries, std::uint32_t bias) {
     for (std::uint32_t& entry : entries) {
       entry = fraction(entry, job.words.length) + bias;
@@ -76,6 +80,11 @@ CarryTables::CarryTables(const Job& job, Tables& tables)
     weights.push_back(
         {tables.add(ring->weights(by_column, job.words.length, true), ring->element_bytes()),
          tables.add(ring->weights(by_row, job.words.length, false), ring->element_bytes())});
+  }
+  if (const Ring& ring = *job.rings.front(); job.plan.columns.turned) {
+    const auto by_steps = phases_of(job.words, pairs, job.words.length / pairs);
+    turn_weights =
+        tables.add(ring.weights(by_steps, job.words.length, false), ring.element_bytes());
   }
 }
 
@@ -111,25 +120,32 @@ Carries Carries::from_lanes(std::span<const I32> lanes, const CarryTables& sizes
   return carries;
 }
 
-void Carries::rotate() {
-  std::rotate(of_pairs.begin(), of_pairs.end() - 1, of_pairs.end());
-  std::rotate(of_tripling.begin(), of_tripling.end() - (of_tripling.empty() ? 0 : 1),
-              of_tripling.end());
+Carries Carries::rotated(std::uint32_t lead) const {
+  Carries result = *this;
+  std::ranges::rotate(result.of_pairs, result.of_pairs.begin() + lead);
+  std::ranges::rotate(result.of_tripling,
+                      result.of_tripling.begin() + (of_tripling.empty() ? 0 : lead));
+  return result;
 }
 
 ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::RawArray& tables,
-                     const U32& column, const kernel::Index& row, const U32& hidden_zero)
-    : job_{&job}, sizes_{&sizes}, column_{column}, row_{row.value()}, hidden_zero_{hidden_zero} {
+                     const U32& column, const kernel::Index& slot, const U32& hidden_zero)
+    : job_{&job},
+      sizes_{&sizes},
+      column_{column},
+      slot_{slot.value()},
+      row_{sizes.order.position(slot_)},
+      hidden_zero_{hidden_zero} {
   const kernel::In<std::uint32_t> fractions{tables};
   for (std::uint32_t half = 0; half < 2; ++half) {
     const kernel::Index word{column * 2U, half};
     const U32 column_phase = fractions[word.plus(sizes.phases.by_column)];
-    phases_.at(half) = column_phase + fractions[row.plus(sizes.phases.by_row)];
+    phases_.at(half) = column_phase + fractions[slot.plus(sizes.phases.by_row)];
     for (std::size_t i = 0; i < job.rings.size(); ++i) {
       const Ring& ring = *job.rings[i];
       item_weights_.at(half).push_back(ring.item_weight(
           ring.load(tables, word.plus(sizes.weights[i].by_column), Tightness::kExact, {}),
-          ring.load(tables, row.plus(sizes.weights[i].by_row), Tightness::kExact, {}),
+          ring.load(tables, slot.plus(sizes.weights[i].by_row), Tightness::kExact, {}),
           phases_.at(half) < column_phase));
     }
   }
@@ -143,9 +159,52 @@ ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const kernel::Raw
   }
 }
 
+ItemWords::ItemWords(const Job& job, const CarryTables& sizes, const U32& column,
+                     const kernel::Index& slot, std::uint32_t line)
+    : job_{&job},
+      sizes_{&sizes},
+      column_{column},
+      slot_{slot.value()},
+      row_{sizes.order.position(slot_)},
+      turn_{std::in_place, job.words, sizes.pairs,
+            (row_ * job.plan.column_count() + (column - line)) * 2U},
+      line_{line} {}
+
+Turning ItemWords::turning(const kernel::RawArray& tables) const {
+  const Ring& ring = *job_->rings.front();
+  const auto load = [&](const U32& index, std::uint32_t start) {
+    return ring.load(tables, {index, start}, Tightness::kExact, {});
+  };
+  const U32 steps = turn_.value().steps();
+  const Element unturned =
+      ring.item_weight(load((column_ - line_) * 2U, sizes_->weights.front().by_column),
+                       load(slot_, sizes_->weights.front().by_row), false);
+  return {steps, ring.item_weight(unturned, load(steps, sizes_->turn_weights), false)};
+}
+
+Carries ItemWords::aligned(const Carries& carries, std::uint32_t lines) const {
+  if (!turn_) {
+    return carries;
+  }
+  const Turn::Lead lead = turn_->lead_over(2 * lines);
+  std::vector<I32> lanes = carries.rotated(lead.first).lanes();
+  std::ranges::transform(lanes, carries.rotated(lead.second).lanes(), lanes.begin(),
+                         [&](const I32& a, const I32& b) { return select(lead.is_first, a, b); });
+  return Carries::from_lanes(lanes, *sizes_);
+}
+
+U32 ItemWords::slot_before() const {
+  const U32 row_above = select(row_ == 0U, U32{sizes_->stride}, row_) - 1U;
+  return select(column_ == 0U, sizes_->order.slot(row_above), slot_);
+}
+
 kernel::Index ItemWords::pair_index(std::uint32_t i) const {
   const std::uint32_t columns = job_->plan.column_count();
   return {row_ * columns + column_, i * sizes_->stride * columns};
+}
+
+std::uint64_t ItemWords::distance(std::uint32_t word) const {
+  return std::uint64_t{2} * (pair_index(word / 2).fixed + line_) + word % 2;
 }
 
 std::uint32_t ItemWords::step_phase(std::uint32_t word) const {
@@ -154,6 +213,10 @@ std::uint32_t ItemWords::step_phase(std::uint32_t word) const {
 
 WordWeight ItemWords::weight(std::size_t ring, std::uint32_t word) const {
   const std::uint32_t length = job_->words.length;
+  if (turn_) {
+    return {std::nullopt, job_->words.phase(distance(word)), length, turn_->wraps(distance(word)),
+            0U};
+  }
   const std::uint32_t step = fraction(step_phase(word), length);
   return {item_weights_.at(word % 2)[ring], step_phase(word), length,
           step == 0 ? Bool{false} : phases_.at(word % 2) > ~step, hidden_zero_};
@@ -162,7 +225,8 @@ WordWeight ItemWords::weight(std::size_t ring, std::uint32_t word) const {
 Width ItemWords::width(std::uint32_t word) const {
   const arith::WordLayout words = job_->words;
   const std::uint32_t steps = step_phase(word) / (words.length / sizes_->pairs);
-  const Bool big = (big_words_.at(word % 2) & 1U << steps) != 0U;
+  const Bool big =
+      turn_ ? turn_->is_big(distance(word)) : (big_words_.at(word % 2) & 1U << steps) != 0U;
   return {select(big, U32{words.small_width() + 1}, U32{words.small_width()}), words.small_width(),
           sizes_->carry_limbs};
 }
@@ -170,9 +234,11 @@ Width ItemWords::width(std::uint32_t word) const {
 Words ItemWords::lift(const std::vector<Elements>& images, bool of_product, Watch& watch) const {
   const std::uint32_t small = job_->words.small_width();
   const double carry_range = carry_range_log2(sizes_->carry_limbs);
+  // Turned values have already lost their item's weight, which is below this power of two.
+  const double lost_log2 = turn_ ? 1.0 / sizes_->pairs : 0;
   Lifting lifting{.scale = of_product ? job_->plan.product_scale() : job_->plan.columns.length(),
                   .of_product = of_product,
-                  .range_log2 = job_->words.bits_per_word() + carry_range,
+                  .range_log2 = job_->words.bits_per_word() + carry_range - lost_log2,
                   .unweighted_range_log2 = small + carry_range,
                   .bits = small + 1 + sizes_->carry_limbs * Integer::kLimbBits};
   Words coefficients;
@@ -237,9 +303,13 @@ void ItemWords::subtract(kernel::Group& group, Words& words, const Briefing& bri
   const std::uint32_t limbs = sizes_->word_limbs;
   const auto changed = [&] {
     const I64 amount = -(I64{1} << briefing.bit);
+    const std::uint32_t height = 2 * sizes_->pairs * sizes_->stride;
+    const U32 unturned = briefing.word - row_ * 2U;
+    const U32 place =
+        turn_ ? (unturned + height - turn_->steps() * (2 * sizes_->stride)) % height : unturned;
     Words result;
     for (std::uint32_t word = 0; word < words.size(); ++word) {
-      const Bool here = briefing.word - row_ * 2U == word / 2 * 2 * sizes_->stride + word % 2;
+      const Bool here = place == word / 2 * 2 * sizes_->stride + word % 2;
       result.push_back(select(here, words[word] + Integer{amount}.resized(limbs), words[word]));
     }
     return to_limbs(result, limbs);

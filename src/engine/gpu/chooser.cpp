@@ -12,9 +12,8 @@ namespace lehmer::gpu {
 namespace {
 
 constexpr std::size_t kTimedPlans = 5;
-/// Kernels for lengths up to this are quick to build, and the model is at its worst there.
-constexpr std::uint32_t kShortLength = 1U << 20U;
-constexpr std::size_t kTimedShortPlans = 9;
+/// Kernels without residues are quick to build.
+constexpr std::size_t kTimedFp64Plans = 9;
 constexpr double kModelError = 1.4;
 /// In the units of RingCost: a Radeon VII is near 4, and cards for games near 20.
 constexpr double kFastFp64 = 6;
@@ -94,9 +93,7 @@ std::vector<RankedPlan> Chooser::ranked(const EngineRequest& request, const Type
 
 std::vector<Plan> Chooser::candidates(const EngineRequest& request, const Types& types,
                                       const Limits& limits) {
-  const bool is_short = types == Types{TransformType::kFp64} &&
-                        usable_lengths(request, types.front()).front() <= kShortLength;
-  const std::size_t most = is_short ? kTimedShortPlans : kTimedPlans;
+  const std::size_t most = types == Types{TransformType::kFp64} ? kTimedFp64Plans : kTimedPlans;
   const auto all = ranked(request, types, limits, types.size() == 1 ? most : 1);
   std::vector<Plan> plans;
   for (const auto& [plan, microseconds] : all) {

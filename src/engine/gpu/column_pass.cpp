@@ -71,6 +71,10 @@ class ColumnKernel {
   }
 
   void trace() {
+    if (is_turned()) {
+      tiles_.front().turn(
+          [this](const Butterfly& one) { return item_words(one).turning(tables_); });
+    }
     if (reads_before_waiting(plan(), work_)) {
       read_ahead();
       globals_.front().await_data(tiles_.front().layout().last_stage());
@@ -78,7 +82,9 @@ class ColumnKernel {
     briefing_ = status_.briefing();
     switch (work_) {
       case ColumnWork::kRead:
-        inverse([this](Round& round) { store_words(round); });
+        inverse([this](Round& round) {
+          group_->when(round.butterfly.active, [&] { store_words(round); });
+        });
         break;
       case ColumnWork::kWrite:
         start_rounds();
@@ -86,7 +92,9 @@ class ColumnKernel {
         forward();
         break;
       case ColumnWork::kCarryOut:
-        inverse([this](Round& round) { send_all(round); });
+        inverse([this](Round& round) {
+          group_->when(round.butterfly.active, [&] { send_all(round); });
+        });
         break;
       case ColumnWork::kCarryIn:
         start_rounds();
@@ -98,9 +106,7 @@ class ColumnKernel {
         group_->when(task_ == 0U, [this] { end_first_task(); });
         group_->when(task_ != 0U, [this] {
           guard_first_tile();
-          std::ranges::for_each(rounds_, [this](Round& round) { receive_edge(round); });
-          prefetch();
-          forward();
+          finish_carry();
         });
         break;
     }
@@ -113,18 +119,23 @@ class ColumnKernel {
     Butterfly butterfly;
     Words words{};
     std::vector<I32> carries{};
+    std::vector<I32> arriving{};  ///< From the line before, if that lies in the tile.
   };
 
   [[nodiscard]] const Plan& plan() const { return pass_->job_->plan; }
+  [[nodiscard]] std::uint32_t span() const { return tiles_.front().layout().span(0); }
+  [[nodiscard]] bool is_turned() const {
+    return plan().columns.turned && work_ == ColumnWork::kCarry;
+  }
   [[nodiscard]] const CarryTables& sizes() const { return *sizes_; }
   /// Where an item of a plain plan keeps its packets.
-  [[nodiscard]] U32 plain_slot(const U32& column, const U32& row) const {
-    return (column / width_ * sizes().stride + row) * width_ + column % width_;
+  [[nodiscard]] U32 plain_slot(const U32& column, const U32& slot) const {
+    return (column / width_ * sizes().stride + slot) * width_ + column % width_;
   }
 
   /// The same in a fused plan.
-  [[nodiscard]] U32 fused_slot(const U32& task, const U32& row) const {
-    return task * sizes().stride + row;
+  [[nodiscard]] U32 fused_slot(const U32& task, const U32& slot) const {
+    return task * sizes().stride + slot;
   }
 
   /// 0, but no compiler knows any bit of it, or that it is the same in all items.
@@ -134,6 +145,10 @@ class ColumnKernel {
 
   /// Reads weights and phases. That is cheaper than holding them, so each half of the work does it.
   [[nodiscard]] ItemWords item_words(const Butterfly& butterfly) const {
+    if (is_turned()) {
+      return {*pass_->job_, sizes(), first_column_ + butterfly.line, butterfly.low,
+              span() - 1 - butterfly.round % span()};
+    }
     return {*pass_->job_,  sizes(),      tables_, first_column_ + butterfly.line,
             butterfly.low, hidden_zero()};
   }
@@ -182,7 +197,8 @@ class ColumnKernel {
     status_.report_fault(watch.range.key() > watch.range_limit, kFaultOutOfRange);
   }
 
-  void forward() {
+  /// `prepare` may still change a round's words, just before they are needed.
+  void forward(const std::function<void(Round&)>& prepare = [](Round&) {}) {
     // Working the addresses out again is cheaper than holding them in registers.
     first_column_ = group_->pin(first_column_);
     for (std::size_t ring = 0; ring < tiles_.size(); ++ring) {
@@ -191,7 +207,11 @@ class ColumnKernel {
         group_->barrier();
       }
       tiles_[ring].forward([&](const Butterfly& butterfly) {
-        return item_words(butterfly).weigh(ring, rounds_[butterfly.round].words);
+        if (ring == 0) {
+          prepare(rounds_[butterfly.round]);
+        }
+        return (is_turned() ? rounds_[butterfly.round].item : item_words(butterfly))
+            .weigh(ring, rounds_[butterfly.round].words);
       });
       globals_[ring].finish_forward();
     }
@@ -224,7 +244,7 @@ class ColumnKernel {
                    checksum_term(convert<std::uint32_t>(pair[lane]), index.value() * lanes + lane);
       }
     }
-    status_.add_to_checksum(checksum);
+    group_->when(round.butterfly.active, [&] { status_.add_to_checksum(checksum); });
   }
 
   void store_words(const Round& round) const {
@@ -251,25 +271,23 @@ class ColumnKernel {
     round.words = from_limbs(limbs, sizes().word_limbs);
   }
 
-  /// The carries for an item, which `slot_in_row` finds. Past the last column, a carry moves down
-  /// one row: to the next item, or from the last item to the next pair of the first.
-  [[nodiscard]] std::vector<I32> receive_carries(
-      const Round& round, const std::function<U32(const U32&)>& slot_in_row) const {
-    const Bool wraps = round.item.column() == 0U;
-    const U32& row = round.item.row();
-    const U32 source_row = select(wraps, select(row == 0U, U32{sizes().stride}, row) - 1U, row);
-    const Packet packet = carry_packets_.receive(slot_in_row(source_row), briefing_.patience);
-    // Both cases are rare, and one branch for the two keeps compilers from flattening it.
-    return change_when(*group_, (wraps & (row == 0U)) | !packet.intact, packet.values, [&] {
+  /// The carries for an item, from the packet in this slot. The very first item gets those of the
+  /// last, each for its next pair.
+  [[nodiscard]] std::vector<I32> receive_carries(const Round& round, const U32& slot) const {
+    const Packet packet = carry_packets_.receive(slot, briefing_.patience);
+    // Both cases are rare, and one branch for the two keeps compilers from flattening it. Turned
+    // pairs are in the order of their phases, wherever the number starts.
+    const Bool is_start = is_turned() ? Bool{false} : round.item.is_first();
+    return change_when(*group_, is_start | !packet.intact, packet.values, [&] {
       status_.report_fault(!packet.intact, kFaultDamaged);
-      Carries moved = Carries::from_lanes(packet.values, sizes());
-      moved.rotate();
-      return moved.lanes();
+      return Carries::from_lanes(packet.values, sizes())
+          .rotated(is_turned() ? 0 : sizes().pairs - 1)
+          .lanes();
     });
   }
 
   void send_all(Round& round) const {
-    const U32 slot = plain_slot(round.item.column(), round.item.row());
+    const U32 slot = plain_slot(round.item.column(), round.item.slot());
     carry_packets_.send(slot, round.item.carry_out(round.words).lanes());
     round.item.subtract(*group_, round.words, briefing_);
     second_packets_.send(slot, to_limbs(round.words, sizes().word_limbs));
@@ -277,10 +295,9 @@ class ColumnKernel {
 
   void receive_all(Round& round) const {
     const U32& column = round.item.column();
-    const Packet words = second_packets_.receive(plain_slot(column, round.item.row()), 0U);
+    const Packet words = second_packets_.receive(plain_slot(column, round.item.slot()), 0U);
     const U32 previous = select(column == 0U, U32{plan().column_count()}, column) - 1U;
-    const auto carries =
-        receive_carries(round, [&](const U32& row) { return plain_slot(previous, row); });
+    const auto carries = receive_carries(round, plain_slot(previous, round.item.slot_before()));
     status_.report_fault(!words.intact, kFaultDamaged);
     round.words = from_limbs(words.values, sizes().word_limbs);
     round.item.carry_in(round.words, Carries::from_lanes(carries, sizes()));
@@ -294,23 +311,69 @@ class ColumnKernel {
   void send_edge(Round& round) const {
     round.carries = pinned(round.item.carry_out(round.words).lanes());
     round.words = from_limbs(pinned(to_limbs(round.words, sizes().word_limbs)), sizes().word_limbs);
-    group_->when((round.butterfly.line == width_ - 1) & (task_ != tile_count_),
-                 [&] { carry_packets_.send(fused_slot(task_, round.item.row()), round.carries); });
+    if (round.butterfly.round % span() == 0) {
+      group_->when(
+          (round.butterfly.line == width_ - 1) & (task_ != tile_count_) & round.butterfly.active,
+          [&] { carry_packets_.send(fused_slot(task_, round.item.slot()), round.carries); });
+    }
   }
 
-  void receive_edge(Round& round) const {
-    round.item.subtract(*group_, round.words, briefing_);
-    const auto shifted = group_->from_previous_item(
-        round.carries, local_, largest_tile(pass_->transforms_) / sizeof(std::int32_t));
-    const auto carries = change_when(*group_, round.butterfly.line == 0U, shifted, [&] {
-      return receive_carries(round, [&](const U32& row) { return fused_slot(task_ - 1U, row); });
+  /// Hands the carries on, and transforms forward. Only the tile's first line waits for another
+  /// group, and in a joined pass that comes last.
+  void finish_carry() {
+    const bool joined = plan().columns.joined;
+    const auto take = [this](Round& round) {
+      take_carries(round);
+      if (&round == &rounds_.back()) {
+        prefetch();
+      }
+    };
+    for (Round& round : rounds_) {
+      round.item.subtract(*group_, round.words, briefing_);
+      round.arriving = from_line_before(round);
+      if (!joined) {
+        take(round);
+      }
+    }
+    // Idle items must have read the slots that they share with a busy one, before that writes.
+    if (joined && !rounds_.front().butterfly.active.is_literal()) {
+      group_->subgroup_barrier();
+    }
+    forward([&](Round& round) {
+      if (joined) {
+        take(round);
+      }
     });
-    group_->subgroup_barrier();
-    // Only with a single round are there registers to keep the widths in.
-    if (rounds_.size() > 1 || tiles_.size() > 1) {
+  }
+
+  [[nodiscard]] std::vector<I32> from_line_before(const Round& round) const {
+    if (!is_first_of_span(round)) {
+      return rounds_[round.butterfly.round + 1].carries;
+    }
+    const std::vector<I32>& of_last = rounds_[round.butterfly.round + 1 - span()].carries;
+    const std::size_t scratch = largest_tile(pass_->transforms_) / sizeof(std::int32_t);
+    return span() == width_ ? of_last : group_->from_previous_item(of_last, local_, scratch);
+  }
+
+  [[nodiscard]] bool is_first_of_span(const Round& round) const {
+    return round.butterfly.round % span() == span() - 1;
+  }
+
+  void take_carries(Round& round) const {
+    std::vector<I32> carries = round.arriving;
+    if (is_first_of_span(round)) {
+      carries = change_when(
+          *group_, (round.butterfly.line == 0U) & round.butterfly.active, carries,
+          [&] { return receive_carries(round, fused_slot(task_ - 1U, round.item.slot_before())); });
+      group_->subgroup_barrier();
+    }
+    // Only with a single round, or joined ones, are there registers to keep the widths in.
+    if (rounds_.size() > span() || tiles_.size() > 1) {
       round.item = item_words(round.butterfly);
     }
-    round.item.carry_in(round.words, Carries::from_lanes(carries, sizes()));
+    const Carries arrived = Carries::from_lanes(carries, sizes());
+    round.item.carry_in(round.words,
+                        is_first_of_span(round) ? round.item.aligned(arrived, span()) : arrived);
   }
 
   void end_first_task() const {
@@ -364,7 +427,8 @@ CarryShape::CarryShape(const Plan& plan, CarryTables of_sizes, bool triples)
 ColumnPass::ColumnPass(const Job& job)
     : job_{&job}, usual_{job.plan, {job, tables_}, false}, tripling_{job.plan, usual_.sizes, true} {
   for (const auto& ring : job.rings) {
-    transforms_.emplace_back(ring, job.plan.columns, false, job.plan.tabled, std::nullopt, tables_);
+    transforms_.emplace_back(ring, job.plan.columns, PassKind::kColumns, job.plan.tabled,
+                             std::nullopt, tables_);
   }
 }
 

@@ -26,28 +26,32 @@ enum Term : std::uint8_t {
   kSpills,
   kSmallCache,  ///< Local memory leaves the unit little cache for reads in flight.
   kBarriers,
-  kSplitLines,  ///< Missed by a column pass in rows that lie apart from their partners.
-  kLoadRounds,  ///< Further rounds of a row pass's first stage, which hold their loads in
-                ///< registers.
+  kSplitLines,   ///< Missed by a column pass in rows that lie apart from their partners.
+  kLoadRounds,   ///< Further waits for memory, where a row's first stage has several rounds.
+  kCarryWaits,   ///< Of columns that are not joined, and so have no other work meanwhile.
+  kMissedWaits,  ///< The same, where neighbouring groups' loads arrive far apart.
+  kLateTables,   ///< Of rows that have no registers to read their tables ahead.
 };
 
 /// Microseconds for each unit of a term, fitted on an H100. For passes over columns and over rows
 /// where products are cheap, and then where they are dear, so that arithmetic hides most else.
 constexpr std::array<CostTerms, 4> kWeights{{
-    {2.06, 0.0001, 2.12, 0.108, 0.0154, 0.0502, 0.0244, 0.00671, 0.401, 0.643, 4.03, 0.653, 0.146,
-     0.0082, 0.0001},
-    {1.4, 0.0001, 1.09, 0.241, 0.0598, 0.0243, 0.000103, 0.0175, 0.0001, 0.0001, 7.71, 0.0643,
-     0.138, 0.0001, 0.00774},
+    {1.85, 0.0001, 1.25, 0.114, 0.0154, 0.051, 0.0088, 0.0062, 0.281, 0.403, 3.78, 0.52, 0.189,
+     0.00779, 0.0001, 0.132, 0.0471, 0.0001},
+    {1.77, 0.0001, 0.804, 0.219, 0.0604, 0.0203, 0.000103, 0.0126, 0.0001, 0.0001, 6.74, 0.0655,
+     0.201, 0.0001, 0.17, 0.0001, 0.0001, 0.0762},
     {2.9, 0.0001, 0.99, 0.228, 0.0239, 0.0219, 0.0376, 0.0443, 0.723, 3.58, 0.516, 0.449, 0.296,
-     0.005, 0.0001},
+     0.005, 0.0001, 0.0001, 0.0001, 0.0001},
     {2.03, 0.0001, 0.732, 0.218, 0.212, 0.0216, 0.0001, 0.00256, 0.0001, 0.0001, 2.27, 0.0001,
-     0.226, 0.0001, 0.00109},
+     0.226, 0.0001, 0.00109, 0.0001, 0.0001, 0.0001},
 }};
 
 /// Operations to read weights and to hand carries over, however few pairs an item holds.
 constexpr double kCarrySetUp = 60;
 /// Such kernels outgrow the instruction cache.
 constexpr double kUnrolledResidues = 1.25;
+/// What a row pass needs to hold all the twiddles of its forward transform.
+constexpr double kEagerRegisters = 32;
 constexpr std::uint32_t kSchedulers = 4;
 constexpr std::uint32_t kMostRegisters = 255;
 constexpr std::uint32_t kMostSubgroups = 48;
@@ -109,9 +113,10 @@ TwiddleWork twiddle_work(PassKind kind, const PassPlan& pass, std::size_t stage,
   }
   const std::uint32_t highest = radix / 2;
   const std::uint32_t reads = 1 + (highest + 1) / 3;
-  const double plain = radix - 1 + 0.8 * (highest - std::min(highest, reads));
+  const double sharers = stage == 0 && pass.joined ? pass.first_rounds() : 1;
+  const double plain = radix - 1 + 0.8 * (highest - std::min(highest, reads)) / sharers;
   return twists ? TwiddleWork{2.0 * reads + 1, plain + 1.75 * radix}
-                : TwiddleWork{1.0 * reads, plain};
+                : TwiddleWork{reads / sharers, plain};
 }
 
 /// Registers that the column pass holds beside the values of one round of one ring.
@@ -151,7 +156,7 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
   tile.barriers += kind == PassKind::kColumns && !is_whole ? 1 : 0;
   std::optional<TileLayout> layout;
   if (exact_layout) {
-    layout.emplace(pass, kind == PassKind::kRows, ring.element_bytes);
+    layout.emplace(pass, kind, ring.element_bytes);
   }
   for (std::size_t stage = 0; stage <= last; ++stage) {
     const std::uint32_t radix = pass.radices[stage];
@@ -159,10 +164,12 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
     const std::uint32_t own = radix * (joined ? 2 : 1);
     const std::uint32_t rounds = divide_up(values / own, pass.items);
     const auto [reads, twiddles] = twiddle_work(kind, pass, stage, tabled);
-    const double fused_work = joined ? 2.5 * own * ring.multiplication()
-                              : stage == 0 && kind == PassKind::kColumns
-                                  ? (12.0 * own + 2 * ring.product * own + kCarrySetUp) * ring.sum
-                                  : 0;
+    const double fused_work =
+        joined ? 2.5 * own * ring.multiplication()
+        : stage == 0 && kind == PassKind::kColumns
+            ? (12.0 * own + 2 * ring.product * own + kCarrySetUp / (pass.joined ? rounds : 1)) *
+                  ring.sum
+            : 0;
     const double operations =
         (2 * (ring.dft(radix) * own / radix + twiddles * ring.multiplication()) + fused_work) *
         (pass.halves && ring.product > 0 && rounds > 1 ? kUnrolledResidues : 1);
@@ -222,6 +229,10 @@ TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bo
     add_ring(tile, kind, pass, ring, work.tabled(), held, exact_layout);
     earlier_rings += ring.element_bytes / 4.0;
   }
+  // Compilers overlap the unrolled rounds of a column pass, and so hold nearly all its values.
+  if (kind == PassKind::kColumns && !work.tabled()) {
+    tile.registers = std::max(tile.registers, 1.15 * earlier_rings * pairs + 32);
+  }
   return tile;
 }
 
@@ -274,7 +285,7 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
   const double occupied =
       1.0 * resident * (tile.local_bytes + kGroupOverhead) / limits.local_bytes_per_unit;
 
-  PassCost cost{resident};
+  PassCost cost{resident, registers - tile.registers >= kEagerRegisters};
   CostTerms& terms = cost.terms;
   terms[kLaunch] = kind == PassKind::kColumns ? 1 : static_cast<double>(work.rings.size());
   terms[kWaves] = waves * static_cast<double>(work.rings.size());
@@ -300,8 +311,13 @@ PassCost estimate(PassKind kind, const PassPlan& pass, const TileWork& tile, con
   terms[kSpills] = share * subgroups * excess * (1 + excess / 40) *
                    (1 + std::ranges::max(work.rings, {}, &RingCost::product).product / 2);
   terms[kSmallCache] = occupied > 0.86 ? unit_values : 0;
-  const std::uint32_t first_rounds = divide_up(values / pass.radices.front(), pass.items);
-  terms[kLoadRounds] = kind == PassKind::kRows ? unit_values * (first_rounds - 1) : 0;
+  const std::uint32_t in_flight =
+      work.tabled() ? 1 : rounds_in_flight(pass, 0, work.rings.front().element_bytes);
+  terms[kLoadRounds] =
+      kind == PassKind::kRows ? unit_values * (divide_up(pass.first_rounds(), in_flight) - 1) : 0;
+  terms[kCarryWaits] = kind == PassKind::kColumns && !pass.joined ? unit_values : 0;
+  terms[kMissedWaits] = terms[kCarryWaits] * missed;
+  terms[kLateTables] = kind == PassKind::kRows && !cost.has_room ? unit_values : 0;
   terms[kBarriers] = unit_values * tile.barriers / resident;
   // The middle pass goes over the data once in each direction.
   for (const Term term :

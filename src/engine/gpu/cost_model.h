@@ -27,8 +27,6 @@ struct Limits {
 /// All that the device has, with typical figures where its driver gives none.
 Limits limits_of(const kernel::DeviceInfo& device, kernel::Features features);
 
-enum class PassKind : std::uint8_t { kColumns, kMiddle, kRows };
-
 /// What the cost of a ring's pass depends on. Times count FP64 operations of an H100's unit.
 struct RingCost {
   std::uint32_t element_bytes = 16;
@@ -58,11 +56,13 @@ struct Workload {
 };
 
 /// A pass's time is a weighted sum of these terms; benchmarks/fit_cost_model.py finds the weights.
-using CostTerms = std::array<double, 15>;
+using CostTerms = std::array<double, 18>;
 
 struct PassCost {
   /// How many groups of the pass fit on a compute unit and have work to do; 0 if none fits.
   std::uint32_t resident = 0;
+  /// Whether an item has registers to spare for PassPlan::eager.
+  bool has_room = false;
   CostTerms terms{};
 
   [[nodiscard]] double microseconds() const;

@@ -20,10 +20,50 @@ F64 with_top_bits(const F64& x, const U32& bits) {
 }
 F32 with_top_bits(const F32& /*x*/, const U32& bits) { return bit_cast<float>(bits); }
 
+/// A number that may know itself as a sum of products. A butterfly then adds those straight to its
+/// other input, which saves an operation.
+template <class Scalar>
+class FusingSummand : public Value<Scalar> {
+  using Real = Value<Scalar>;
+
+ public:
+  using Real::Real;
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands wherever a plain number does.
+  FusingSummand(const Real& value) : Real{value} {}
+
+  static FusingSummand of(const Lane& lane) {
+    FusingSummand result{Real{lane.operand}};
+    result.products_ = lane.products;
+    return result;
+  }
+
+  friend FusingSummand operator+(const FusingSummand& a, const FusingSummand& b) {
+    Real sum = b.products_.empty() ? a.plain() + b.plain() : a.plain();
+    for (const auto& [x, y] : b.products_) {
+      sum = fma(Real{x}, Real{y}, sum);
+    }
+    return sum;
+  }
+  /// Compilers merge the sum that this repeats.
+  friend FusingSummand operator-(const FusingSummand& a, const FusingSummand& b) {
+    if (b.products_.size() == 1) {
+      return fma(-Real{b.products_[0][0]}, Real{b.products_[0][1]}, a.plain());
+    }
+    return b.products_.empty() ? a.plain() - b.plain() : fma(Real{2}, a.plain(), -(a + b).plain());
+  }
+  friend FusingSummand operator-(const FusingSummand& a) { return -a.plain(); }
+
+ private:
+  [[nodiscard]] const Real& plain() const { return *this; }
+
+  std::vector<std::array<kernel::Operand, 2>> products_;
+};
+
 template <class Scalar>
 struct FloatForm {
   using Field = arith::FloatField<Scalar>;
   using Real = Value<Scalar>;
+  using Summand = FusingSummand<Scalar>;
   using Stored = Scalar;
   using Exact = typename Field::Exact;
 
@@ -64,6 +104,8 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
   /// All weights lie in one octave. In doubles those of neighbouring phases differ by far more than
   /// an ulp, so setting the exponent of a product undoes any wrap of phases, with no test.
   static constexpr bool kSetsOctave = sizeof(Scalar) == 8;
+  /// A fused difference inherits the sum's rounding, and FP32 has no accuracy to spare.
+  static constexpr bool kFuses = sizeof(Scalar) == 8;
   static constexpr int kRounderBits = std::numeric_limits<Scalar>::digits - 2;
 
  public:
@@ -82,6 +124,16 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
     return this->as_words(entries);
   }
 
+  [[nodiscard]] Element multiply(const Element& a, const Element& b) const override {
+    Element product = RingOf<Form>::multiply(a, b);
+    if constexpr (kFuses) {
+      product.re.products = {{a.re.operand, b.re.operand},
+                             {(-Form::unwrap(a.im)).operand(), b.im.operand}};
+      product.im.products = {{a.im.operand, b.re.operand}, {a.re.operand, b.im.operand}};
+    }
+    return product;
+  }
+
   [[nodiscard]] Element item_weight(const Element& a, const Element& b,
                                     const Bool& wrapped) const override {
     const auto product = [&](const Lane& x, const Lane& y, Scalar if_wrapped) {
@@ -91,10 +143,20 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
     return {product(a.re, b.re, 0.5), product(a.im, b.im, 2)};
   }
 
+  [[nodiscard]] Element times_weight(const Element& value, const Element& weight,
+                                     Direction direction) const override {
+    return this->wrap(this->unwrap(value) * word_weight({weight, 0, 1, false, 0U}, direction, 1));
+  }
+
   [[nodiscard]] Lane weigh(const Integer& word, const WordWeight& weight) const override {
     const Real value = word.size() == 1 ? convert<Scalar>(convert<std::int32_t>(word.limb(0)))
                                         : convert<Scalar>(convert<std::int64_t>(word.two_limbs(0)));
-    return Form::wrap(value * word_weight(weight, Direction::kForward, 1));
+    const Real factor = word_weight(weight, Direction::kForward, 1);
+    Lane product = Form::wrap(value * factor);
+    if constexpr (kFuses) {
+      product.products = {{value.operand(), factor.operand()}};
+    }
+    return product;
   }
 
   void lift(const Lane& lane, const WordWeight& weight, const Lifting& lifting, MixedRadix& known,
@@ -137,8 +199,14 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
   /// The weight or its inverse, times a power of two.
   static Real word_weight(const WordWeight& weight, Direction direction, Exact factor) {
     const bool forward = direction == Direction::kForward;
-    const Real item = Form::unwrap(forward ? weight.item.re : weight.item.im);
     const Exact step = std::pow(Field::weight(weight.step_phase, weight.length), forward ? 1 : -1);
+    const Exact plain = step * factor;
+    const Real constant = select(weight.wraps, Real{Form::entry(forward ? plain / 2 : plain * 2)},
+                                 Real{Form::entry(plain)});
+    if (!weight.item) {
+      return constant;
+    }
+    const Real item = Form::unwrap(forward ? weight.item->re : weight.item->im);
     if constexpr (kSetsOctave) {
       // An instruction takes only one literal, so the exponent has to come in a register.
       constexpr std::uint32_t kFractionMask = (1U << 20U) - 1;
@@ -147,9 +215,7 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
           top_bits(Real{Form::entry(forward ? factor : factor / 2)}) + weight.hidden_zero;
       return with_top_bits(product, (top_bits(product) & kFractionMask) | exponent);
     } else {
-      const Exact plain = step * factor;
-      return item * select(weight.wraps, Real{Form::entry(forward ? plain / 2 : plain * 2)},
-                           Real{Form::entry(plain)});
+      return item * constant;
     }
   }
 

@@ -17,7 +17,7 @@ Twist twist_of(const Plan& plan) {
 }  // namespace
 
 MiddlePass::MiddlePass(const Job& job, std::size_t ring)
-    : job_{&job}, transform_{job.rings[ring], job.plan.middle.value(), false,
+    : job_{&job}, transform_{job.rings[ring], job.plan.middle.value(), PassKind::kMiddle,
                              job.plan.tabled, twist_of(job.plan),      tables_} {}
 
 TracedKernel MiddlePass::transform(Direction direction) const {

@@ -8,6 +8,7 @@ template <int kQ>
 struct ModularForm {
   using Field = arith::MersenneField<kQ>;
   using Real = Modular<kQ>;
+  using Summand = Real;
   using Stored = typename Real::Word;
   using Bits = typename Real::Bits;
   using Exact = typename Field::Exact;
@@ -112,7 +113,7 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
 
   [[nodiscard]] Lane weigh(const Integer& word, const WordWeight& weight) const override {
     const std::uint32_t step = Field::weight_shift(weight.step_phase, weight.length);
-    const U32 count = add_counts(U32{weight.item.re.operand},
+    const U32 count = add_counts(U32{weight.item->re.operand},
                                  select(weight.wraps, U32{(step + kQ - 1) % kQ}, U32{step}));
     return Form::wrap(residue_of(word).rotated(count, kQ - 1));
   }
@@ -122,7 +123,7 @@ class ModularRing final : public RingOf<ModularForm<kQ>> {
     const auto twos = static_cast<std::uint32_t>(std::countr_zero(lifting.scale));
     const std::uint32_t step =
         (2 * kQ - Field::weight_shift(weight.step_phase, weight.length) - twos) % kQ;
-    const U32 count = add_counts(U32{weight.item.im.operand},
+    const U32 count = add_counts(U32{weight.item->im.operand},
                                  select(weight.wraps, U32{(step + 1) % kQ}, U32{step}));
     Real digit =
         (Form::unwrap(lane) * Real{Exact{1} / Exact{lifting.scale >> twos}}).rotated(count, kQ - 1);

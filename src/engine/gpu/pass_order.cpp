@@ -26,11 +26,4 @@ std::uint32_t PassOrder::block(std::uint32_t j) const {
   return j == zero ? 2 * zero : j < zero ? 2 * (zero - j) - 1 : 2 * (j - zero) - 2;
 }
 
-std::uint32_t PassOrder::position(std::uint32_t slot) const {
-  const std::uint32_t block = before_last_ * last_;
-  const std::uint32_t within =
-      slot % block / last_ * last_ + slot % last_ * before_last_ * before_last_inverse_;
-  return slot / block * block + within % block;
-}
-
 }  // namespace lehmer::gpu

@@ -60,7 +60,16 @@ class PassOrder {
     return position / block * block + position * last_inverse_ % before_last_ * last_ +
            position % last_;
   }
-  [[nodiscard]] std::uint32_t position(std::uint32_t slot) const;
+  template <class Int>
+  [[nodiscard]] Int position(const Int& slot) const {
+    if (last_ == 1) {
+      return slot;
+    }
+    const std::uint32_t block = before_last_ * last_;
+    const Int within =
+        slot % block / last_ * last_ + slot % last_ * (before_last_ * before_last_inverse_);
+    return slot / block * block + within % block;
+  }
 
   /// Which output has a frequency, which is below the length; and back.
   template <class Int>

@@ -14,13 +14,15 @@ namespace {
 
 constexpr std::array<std::pair<std::string_view, bool Plan::*>, 3> kFlags{
     {{"fused", &Plan::fused}, {"tabled", &Plan::tabled}, {"drops", &Plan::drops_reads}}};
-constexpr std::array<std::pair<std::string_view, bool PassPlan::*>, 6> kPassFlags{
+constexpr std::array<std::pair<std::string_view, bool PassPlan::*>, 8> kPassFlags{
     {{"compact", &PassPlan::compact},
      {"coprime", &PassPlan::coprime},
      {"halves", &PassPlan::halves},
      {"paired", &PassPlan::paired},
      {"eager", &PassPlan::eager},
-     {"shares", &PassPlan::shares}}};
+     {"shares", &PassPlan::shares},
+     {"joined", &PassPlan::joined},
+     {"turned", &PassPlan::turned}}};
 constexpr std::size_t kMostStages = 5;
 constexpr std::uint32_t kMostItems = 1024;
 constexpr std::uint64_t kMostPairs = 1U << 28U;
@@ -107,7 +109,7 @@ bool is_sound(const PassPlan& pass) {
          std::ranges::all_of(pass.radices, is_radix) && pass.lines > 0 &&
          kernel::kSubgroupSize % pass.lines == 0 && pass.items > 0 && pass.items <= kMostItems &&
          pass.items % pass.lines == 0 && pass.resident > 0 &&
-         (!pass.coprime || pass.may_be_coprime());
+         (!pass.coprime || pass.may_be_coprime()) && (!pass.joined || pass.may_be_joined());
 }
 
 }  // namespace
@@ -119,6 +121,12 @@ std::uint32_t PassPlan::length() const {
 bool PassPlan::may_be_coprime() const {
   return radices.size() > 2 && std::gcd(radices.back(), radices[radices.size() - 2]) == 1;
 }
+
+std::uint32_t PassPlan::first_rounds() const {
+  return (length() / radices.front() * lines + items - 1) / items;
+}
+
+bool PassPlan::may_be_joined() const { return first_rounds() > 1 && lines % first_rounds() == 0; }
 
 std::optional<std::string_view> find_flaw(const Plan& plan) {
   const PassPlan& columns = plan.columns;
@@ -141,15 +149,23 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
   if (rows.lines != 2) {
     return "a tile of rows holds one row and its partner";
   }
-  if (columns.length() / columns.radices.front() * columns.lines % columns.items != 0) {
-    return "every item must take part in every round of the carry step";
+  const std::uint32_t rounds = columns.first_rounds();
+  const std::uint32_t idle =
+      columns.items * rounds - columns.length() / columns.radices.front() * columns.lines;
+  if (idle != 0 && (idle >= kernel::kSubgroupSize * rounds || (rounds > 1 && !columns.joined))) {
+    return "the carry step needs the same items in every round, and some of every subgroup";
   }
   if (rows.length() % columns.lines != 0 || plan.column_count() < 2 * columns.lines ||
       (plan.middle && rows.length() % plan.middle->lines != 0)) {
     return "the columns do not split into tiles";
   }
-  if (rows.shares || (plan.middle && plan.middle->shares)) {
-    return "only columns share cache lines";
+  for (const PassPlan& pass : {rows, plan.middle.value_or(rows)}) {
+    if (pass.shares || pass.joined || pass.turned) {
+      return "only columns share cache lines, or are joined or turned";
+    }
+  }
+  if (columns.turned && (plan.type != TransformType::kFp64 || plan.tabled)) {
+    return "its twiddles cannot undo a turn";
   }
   if (rows.paired || (plan.middle && (plan.middle->paired || columns.paired)) ||
       (columns.paired && rows.length() / rows.radices.front() % columns.lines != 0)) {

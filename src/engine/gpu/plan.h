@@ -21,6 +21,8 @@ inline constexpr std::uint32_t kLargestModularRadix = 12;
 
 inline constexpr std::uint32_t kCacheLineBytes = 128;
 
+enum class PassKind : std::uint8_t { kColumns, kMiddle, kRows };
+
 /// One pass over the data: each group transforms a tile of `lines` sequences in local memory.
 struct PassPlan {
   /// The stages of the forward transform, in order; at least two.
@@ -44,12 +46,20 @@ struct PassPlan {
   bool eager = false;
   /// For columns: Plan::drops_reads spares them, since the next tile needs the same cache lines.
   bool shares = false;
+  /// For columns: an item's rounds of the first stage are neighbouring lines. They share twiddles,
+  /// and the item works on the others while the carries of the first line are on their way.
+  bool joined = false;
+  /// For FP64 columns that multiply their twiddles out: the fused carry step works as Turn says.
+  bool turned = false;
   /// If not 0, a group asks the cache for the tile this many after its own. Memory would otherwise
   /// idle while all groups of a wave compute.
   std::uint32_t prefetch = 0;
 
   [[nodiscard]] std::uint32_t length() const;
   [[nodiscard]] bool may_be_coprime() const;
+  [[nodiscard]] bool may_be_joined() const;
+  /// Of the first stage.
+  [[nodiscard]] std::uint32_t first_rounds() const;
   bool operator==(const PassPlan&) const = default;
 };
 

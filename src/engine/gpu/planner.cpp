@@ -25,6 +25,8 @@ constexpr std::uint32_t kMostUneven = 12;
 constexpr std::uint32_t kMostRounds = 4;
 constexpr std::uint32_t kEvenGroup = 384;
 constexpr std::uint32_t kMostResident = 8;
+/// With fewer in an item, the twiddles of a turn cost what its constant weights save.
+constexpr std::uint32_t kFewestTurnedPairs = 7;
 /// Passes of one length, and matrices, that go on to the next and slower kind of estimate.
 constexpr std::size_t kKeptPasses = 8;
 constexpr std::size_t kRefinedPasses = 4;
@@ -101,7 +103,8 @@ std::vector<Radices> factorings(std::uint32_t length, std::uint32_t largest) {
 }
 
 /// Group sizes that fill some stage's rounds.
-std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const Limits& limits) {
+std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const Limits& limits,
+                                    bool joins) {
   std::set<std::uint32_t> sizes;
   for (std::size_t stage = 0; stage < (kind == PassKind::kColumns ? 1 : pass.radices.size());
        ++stage) {
@@ -110,9 +113,11 @@ std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const L
         pass.length() / pass.radices[stage] * (joined ? 1 : pass.lines);
     for (std::uint32_t rounds = 1; rounds <= kMostRounds; ++rounds) {
       const std::uint32_t items = (butterflies + rounds - 1) / rounds;
+      const std::uint32_t whole = (items + kSubgroupSize - 1) / kSubgroupSize * kSubgroupSize;
       if (kind != PassKind::kColumns) {
-        sizes.insert(std::min((items + kSubgroupSize - 1) / kSubgroupSize * kSubgroupSize,
-                              limits.items / pass.lines * pass.lines));
+        sizes.insert(std::min(whole, limits.items / pass.lines * pass.lines));
+      } else if (joins && pass.lines % rounds == 0) {
+        sizes.insert(whole);
       } else if (butterflies % (rounds * pass.lines) == 0) {
         sizes.insert(items);
       }
@@ -199,6 +204,7 @@ class Search {
         break;
       }
       pass.resident = cost.resident;
+      pass.eager = kind == PassKind::kRows && cost.has_room;
       if (!best || cost.microseconds() < best->microseconds) {
         best = {pass, tile, cost.microseconds()};
       }
@@ -228,8 +234,10 @@ class Search {
         // With three stages, the tables of such a row pass would be as large as the data.
         pass.coprime = pass.may_be_coprime() &&
                        (kind != PassKind::kRows || !work_.tabled() || radices.size() > 3);
-        for (const std::uint32_t items : group_sizes(kind, pass, *limits_)) {
+        const bool joins = kind == PassKind::kColumns && !work_.tabled() && !pass.halves;
+        for (const std::uint32_t items : group_sizes(kind, pass, *limits_, joins)) {
           pass.items = items;
+          pass.joined = joins && pass.may_be_joined();
           rank(kind, pass, tile_work(kind, pass, work_, false), ranked);
         }
       }
@@ -288,6 +296,10 @@ class Search {
   void choose_options(Plan& plan) const {
     plan.fused = limits_->fused;
     plan.tabled = work_.tabled();
+    plan.columns.turned =
+        speeds_->type == TransformType::kFp64 && !plan.tabled &&
+        plan.columns.radices.front() * plan.columns.first_rounds() >= kFewestTurnedPairs;
+    const bool has_room = std::exchange(plan.rows.eager, false);
     plan.features = limits_->features;
     plan.columns.paired = plan.columns.paired && !find_flaw(plan);
     if (plan.features.has(Feature::kCacheHints)) {
@@ -301,9 +313,10 @@ class Search {
         const bool pays = cached() < kTightCache && !work_.tabled();
         pass->prefetch = pays ? limits_->units * pass->resident : 0;
       }
-      // Rows have few registers to spare, and gain only while each unit takes few of them.
+      // Rows without registers to spare gain only while each unit takes few of them.
       plan.columns.eager = !work_.tabled() && !plan.columns.halves;
-      plan.rows.eager = !work_.tabled() && !plan.rows.halves && cached() > kAmpleCache;
+      plan.rows.eager =
+          !work_.tabled() && !plan.rows.halves && (has_room || cached() > kAmpleCache);
       const double share =
           cached() > kAmpleCache ? 1 : std::max(0.0, kKeptShare * cached() - kKeptLoss);
       plan.kept_bands = static_cast<std::uint32_t>(std::lround(share * plan.rows.radices.front()));

@@ -8,7 +8,7 @@
 namespace lehmer::gpu {
 
 /// Raise it when other plans become the best, so that remembered choices are made again.
-inline constexpr int kPlannerEdition = 2;
+inline constexpr int kPlannerEdition = 3;
 
 struct RankedPlan {
   Plan plan;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 #include "arith/dft.h"
@@ -23,6 +25,8 @@ struct Lane {
   kernel::Operand operand;
   Bound lowest = 0;
   Bound highest = 0;
+  /// In FP64, the factors of the products whose sum this is, if a butterfly may fuse them.
+  std::vector<std::array<kernel::Operand, 2>> products{};
 };
 
 /// How far a residue in memory has been reduced. Its writer and its reader must agree.
@@ -62,7 +66,7 @@ using Partners = arith::Partners<Lane>;
 
 /// A word's weight is its item's times a constant step, and half that if their phases wrap.
 struct WordWeight {
-  Element item;  ///< From Ring::item_weight.
+  std::optional<Element> item;  ///< From Ring::item_weight; none if twiddles carry it.
   std::uint32_t step_phase;
   std::uint32_t length;
   Bool wraps;
@@ -169,6 +173,11 @@ class Ring {
   /// From two entries of `weights`, whose phases may have wrapped.
   [[nodiscard]] virtual Element item_weight(const Element& a, const Element& b,
                                             const Bool& wrapped) const = 0;
+  /// For FP64: the value times an item's weight, or its inverse.
+  [[nodiscard]] virtual Element times_weight(const Element& /*value*/, const Element& /*weight*/,
+                                             Direction /*direction*/) const {
+    throw std::logic_error{"This ring's twiddles carry no weights."};
+  }
   [[nodiscard]] virtual Lane weigh(const Integer& word, const WordWeight& weight) const = 0;
   /// Unweights this ring's image of a coefficient, and adds a digit to `known`.
   virtual void lift(const Lane& value, const WordWeight& weight, const Lifting& lifting,

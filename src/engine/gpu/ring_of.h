@@ -12,10 +12,11 @@ namespace lehmer::gpu {
 
 /// What all rings share: the templates of arith, applied to one field and one traced type.
 ///
-/// Form supplies Field, Real and Stored (a lane's type in memory), and turns values into each
-/// other: `wrap` and `unwrap` (Real and Lane), `loaded` and `storable` (Real and memory), `entry`
-/// (Exact to memory) `negate_if` and `twist_scale`. Its `has_radix` says which transforms exist,
-/// and `kProductGain` what else the row pass scales a product by. `kResting` is as in RootScale.
+/// Form supplies Field, Real, Summand (a Real inside a transform) and Stored (a lane's type in
+/// memory), and turns values into each other: `wrap` and `unwrap` (Real and Lane), `loaded` and
+/// `storable` (Real and memory), `entry` (Exact to memory) `negate_if` and `twist_scale`. Its
+/// `has_radix` says which transforms exist, and `kProductGain` what else the row pass scales a
+/// product by. `kResting` is as in RootScale.
 template <class Form>
 class RingOf : public Ring {
  public:
@@ -82,7 +83,7 @@ class RingOf : public Ring {
     kernel::Array<Stored>{array}.store(index, Form::storable(Form::unwrap(part), tightness));
   }
 
-  [[nodiscard]] Element multiply(const Element& a, const Element& b) const final {
+  [[nodiscard]] Element multiply(const Element& a, const Element& b) const override {
     return wrap(unwrap(a) * unwrap(b));
   }
 
@@ -105,11 +106,14 @@ class RingOf : public Ring {
 
   void dft(Elements& values, Direction direction) const final {
     with_radix(values.size(), [&]<int kRadix>() {
-      arith::Values<Real, kRadix> x;
-      std::ranges::transform(values, x.begin(), unwrap);
+      using Summand = typename Form::Summand;
+      arith::Values<Summand, kRadix> x;
+      std::ranges::transform(values, x.begin(), [](const Element& z) {
+        return arith::Complex<Summand>{Summand::of(z.re), Summand::of(z.im)};
+      });
       x = direction == Direction::kForward ? arith::dft<Field, Direction::kForward>(x)
                                            : arith::dft<Field, Direction::kInverse>(x);
-      std::ranges::transform(x, values.begin(), wrap);
+      std::ranges::transform(x, values.begin(), [](const auto& z) { return wrap({z.re, z.im}); });
     });
   }
 

@@ -97,7 +97,7 @@ RowPass::RowPass(const Job& job, std::size_t ring)
       tasks_{job.plan, *job.rings[ring]},
       transform_{job.rings[ring],
                  job.plan.rows,
-                 true,
+                 PassKind::kRows,
                  job.plan.tabled,
                  Twist{tasks_.frequencies(), job.plan.pair_count(),
                        twist_scale(job.plan, *job.rings[ring])},
@@ -207,8 +207,13 @@ class RowKernel {
                         load_root(ring(), tables_, pass_->row_roots_, task_, Direction::kForward));
     };
     std::optional<Element> first_root;
+    // While other groups move their data, a read that misses the unit's cache takes long.
+    const bool holds_tables = !pass_->transform_.tabled && !plan().rows.halves;
+    if (holds_tables) {
+      tile_.hold_twist(task_);
+    }
     forward(data_, task_, [&] {
-      if (reads_ahead(plan(), work_) && !tile_.loops(last())) {
+      if (holds_tables) {
         first_root = root_of(tile_.butterflies(last()).front());
       }
       brief_if(reads_ahead(plan(), work_));

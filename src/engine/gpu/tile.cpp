@@ -45,10 +45,10 @@ Butterfly make_butterfly(const TileLayout& layout, std::size_t stage, const U32&
 }  // namespace
 
 TileTransform::TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan& pass,
-                             bool joins_lines, bool reads_all, const std::optional<Twist>& twist,
+                             PassKind kind, bool reads_all, const std::optional<Twist>& twist,
                              Tables& tables)
     : ring{std::move(of_ring)},
-      layout{pass, joins_lines, ring->element_bytes()},
+      layout{pass, kind, ring->element_bytes()},
       tabled{reads_all || !ring->conjugate_inverts()},
       twiddles{*ring, layout, tabled, twist, tables} {}
 
@@ -74,6 +74,10 @@ std::vector<Butterfly> Tile::butterflies(std::size_t stage) const {
     const std::uint32_t busy = layout().busy_items(stage, round);
     result.push_back(make_butterfly(layout(), stage, item, of));
     result.back().round = round;
+    if (stage == 0 && held_stage_ == 0) {
+      result.back().line =
+          layout().dealt_line(busy == group_->size() ? item : min(item, U32{busy - 1}), round);
+    }
     result.back().active = busy == group_->size() ? Bool{true} : item < busy;
   }
   return result;
@@ -97,7 +101,7 @@ void Tile::for_each(std::size_t stage, const std::function<void(const Butterfly&
   std::vector<Butterfly> rounds = butterflies(stage);
   for (auto next = rounds.begin(); next != rounds.end();) {
     const std::uint32_t busy = layout().busy_items(stage, next->round);
-    const bool all_run = layout().pass().halves;
+    const bool all_run = layout().pass().halves || (stage == 0 && held_stage_ == 0);
     group_->when(all_run ? Bool{true} : Bool{next->active}, [&] {
       for (; next != rounds.end() && layout().busy_items(stage, next->round) == busy; ++next) {
         next->active = all_run ? next->active : Bool{true};
@@ -158,9 +162,11 @@ void Tile::write(const Butterfly& butterfly, const Elements& values, Direction d
   }
   const Tightness tightness =
       after_stage(butterfly.stage - (direction == Direction::kForward ? 0 : 1), direction);
-  for (std::uint32_t j = 0; j < values.size(); ++j) {
-    ring().store(local_, slot(butterfly, j, line), values[j], tightness, {});
-  }
+  group_->when(butterfly.active, [&] {
+    for (std::uint32_t j = 0; j < values.size(); ++j) {
+      ring().store(local_, slot(butterfly, j, line), values[j], tightness, {});
+    }
+  });
 }
 
 Element Tile::at(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line) const {
@@ -221,11 +227,25 @@ void Tile::meet_after(std::size_t stage) const {
   }
 }
 
+Twiddling Tile::twiddles_after(const Butterfly& butterfly, Direction direction,
+                               const std::optional<U32>& twist_row) const {
+  Twiddles::Site site = site_of(butterfly, twist_row);
+  if (turning_ && butterfly.stage == 0) {
+    site.turning = turning_(butterfly);
+  }
+  site.common = butterfly.round == 0 ? held_twist_ : std::nullopt;
+  return transform_->twiddles.after(tables_, site, direction);
+}
+
+void Tile::hold_twist(const U32& twist_row) const {
+  held_twist_ =
+      transform_->twiddles.common_twist(tables_, site_of(butterflies(0).front(), twist_row));
+}
+
 void Tile::read_ahead(Direction direction, const std::optional<U32>& twist_row) const {
   const bool reads = layout().pass().eager && !transform_->tabled;
   for (std::size_t stage = 0; reads && stage < layout().last_stage(); ++stage) {
-    read_ahead_[stage] = transform_->twiddles.after(
-        tables_, site_of(butterflies(stage).front(), twist_row), direction);
+    read_ahead_[stage] = twiddles_after(butterflies(stage).front(), direction, twist_row);
   }
 }
 
@@ -234,7 +254,7 @@ std::function<void(const Butterfly&, Elements&)> Tile::fetch_and_exchange(
     std::size_t stage, std::optional<std::size_t> exchange, Direction direction,
     const std::optional<U32>& twist_row) const {
   const auto fetch = [=, this](const Butterfly& butterfly) {
-    return transform_->twiddles.after(tables_, site_of(butterfly, twist_row), direction);
+    return twiddles_after(butterfly, direction, twist_row);
   };
   Twiddling first;
   if (auto ahead = read_ahead_.extract(stage)) {
@@ -245,8 +265,16 @@ std::function<void(const Butterfly&, Elements&)> Tile::fetch_and_exchange(
   if (exchange) {
     exchange_after(*exchange, direction);
   }
+  // Joined lines have the same twiddles, and so have rounds that lie whole blocks apart.
+  const bool shares =
+      layout().span(stage) > 1 ||
+      (first && stage > 0 &&
+       layout().round_step(stage) % (layout().pass().lines * layout().stride(stage)) == 0);
+  if (!first && shares) {
+    first = fetch(butterflies(stage).front());
+  }
   return [=](const Butterfly& butterfly, Elements& values) {
-    (first && butterfly.round == 0 ? first : fetch(butterfly))(values);
+    (first && (butterfly.round == 0 || shares) ? first : fetch(butterfly))(values);
   };
 }
 

@@ -16,7 +16,7 @@ using kernel::RawArray;
 
 /// One pass's transform in one ring: its layout and its tables.
 struct TileTransform {
-  TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan& pass, bool joins_lines,
+  TileTransform(std::shared_ptr<const Ring> of_ring, const PassPlan& pass, PassKind kind,
                 bool reads_all, const std::optional<Twist>& twist, Tables& tables);
 
   [[nodiscard]] std::uint32_t local_bytes() const { return layout.local_bytes(); }
@@ -63,7 +63,8 @@ class Tile {
 
   /// One for each round.
   [[nodiscard]] std::vector<Butterfly> butterflies(std::size_t stage) const;
-  /// Runs the body for each round. Only where the tile stays in registers do idle items run it too.
+  /// Runs the body for each round. Idle items run it too where values stay in registers: in the
+  /// carry step, and with PassPlan::halves.
   void for_each(std::size_t stage, const std::function<void(const Butterfly&)>& body) const;
 
   /// `line` counts only where an item takes all lines.
@@ -76,6 +77,11 @@ class Tile {
   void put(const Butterfly& butterfly, std::uint32_t j, std::uint32_t line,
            const Element& value) const;
 
+  /// From now on, the first stage's values lie as `turning` says for each butterfly.
+  void turn(std::function<Turning(const Butterfly&)> turning) { turning_ = std::move(turning); }
+
+  /// Reads the first round's Twiddles::common_twist now, for both transforms.
+  void hold_twist(const U32& twist_row) const;
   /// With PassPlan::eager, starts reading the twiddles of the next transform.
   void read_ahead(Direction direction, const std::optional<U32>& twist_row = {}) const;
   /// Transforms and twiddles values that came from outside, then does the inner stages. After that,
@@ -87,6 +93,8 @@ class Tile {
                const std::optional<U32>& twist_row = {}) const;
 
  private:
+  [[nodiscard]] Twiddling twiddles_after(const Butterfly& butterfly, Direction direction,
+                                         const std::optional<U32>& twist_row) const;
   [[nodiscard]] Index slot(const Butterfly& butterfly, std::uint32_t j, const Index& line) const;
   /// Between the first stage's frequencies and its blocks, as PassOrder has them.
   [[nodiscard]] Elements reorder_blocks(const Elements& values, Direction direction) const;
@@ -104,6 +112,8 @@ class Tile {
   RawArray local_;
   RawArray tables_;
   std::optional<std::size_t> held_stage_;
+  std::function<Turning(const Butterfly&)> turning_;
+  mutable std::optional<Element> held_twist_;
   /// By stage, until they are used.
   mutable std::map<std::size_t, Twiddling> read_ahead_;
   /// With PassPlan::halves, the item's values, by round and line.

@@ -25,13 +25,14 @@ std::uint32_t rounds_in_flight(const PassPlan& pass, std::size_t stage,
   return std::max(1U, bytes / (pass.radices[stage] * element_bytes));
 }
 
-TileLayout::TileLayout(PassPlan pass, bool joins_lines, std::uint32_t element_bytes)
+TileLayout::TileLayout(PassPlan pass, PassKind kind, std::uint32_t element_bytes)
     : pass_{std::move(pass)},
       order_{pass_},
-      joins_lines_{joins_lines},
+      kind_{kind},
       slot_bytes_{pass_.halves ? element_bytes / 2 : element_bytes},
       banks_{kBankBytes / slot_bytes_},
       length_{pass_.length()},
+      planes_{pass_.joined ? pass_.first_rounds() : 1},
       pads_(last_stage()) {
   for (std::uint32_t stride = length_; const std::uint32_t stage_radix : pass_.radices) {
     stride /= stage_radix;
@@ -52,6 +53,9 @@ bool TileLayout::subgroups_can_own_blocks() const {
 }
 
 std::uint32_t TileLayout::busy_items(std::size_t stage, std::uint32_t round) const {
+  if (span(stage) > 1) {
+    return butterflies(stage) / span(stage);
+  }
   const std::uint32_t run = round_step(stage);
   const std::uint32_t share = run * rounds(stage);
   const std::uint32_t rest = butterflies(stage) % share;
@@ -82,14 +86,14 @@ void TileLayout::choose_padding() {
 }
 
 double TileLayout::bank_load(std::size_t stage) const {
-  const std::uint32_t count = std::min(butterflies(stage), kSampledButterflies);
+  const std::uint32_t count = std::min(butterflies(stage) / span(stage), kSampledButterflies);
   std::uint32_t accesses = 0;
   std::uint32_t cycles = 0;
   for (std::uint32_t first = 0; first < count; first += banks_, ++accesses) {
     std::array<std::uint32_t, kMostBanks> hits{};
     for (std::uint32_t butterfly = first; butterfly < std::min(first + banks_, count);
          ++butterfly) {
-      ++hits.at(address(stage, butterfly) % banks_);
+      ++hits.at(address(stage, butterfly * span(stage)) % banks_);
     }
     cycles += std::ranges::max(hits);
   }
@@ -101,7 +105,9 @@ bool TileLayout::stays_in_subgroup(std::size_t stage) const {
   for (const std::size_t side : {stage, stage + 1}) {
     for (std::uint32_t butterfly = 0; butterfly < butterflies(side); ++butterfly) {
       const std::uint32_t run = round_step(side);
-      const std::uint32_t item = butterfly / (run * rounds(side)) * run + butterfly % run;
+      const std::uint32_t item = span(side) > 1
+                                     ? butterfly / span(side)
+                                     : butterfly / (run * rounds(side)) * run + butterfly % run;
       const std::uint32_t subgroup = item / kernel::kSubgroupSize;
       const std::uint32_t first = address(side, butterfly);
       const std::uint32_t joined = pass_.lines / separate_lines(side);

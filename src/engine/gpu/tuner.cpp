@@ -57,7 +57,12 @@ std::vector<Change> changes(kernel::Features features) {
                                                      : now.with(Feature::kEarlyLaunch);
     });
   }
-  all.emplace_back([](Plan& plan) { plan.tabled = !plan.tabled; });
+  all.emplace_back([](Plan& plan) {
+    plan.tabled = !plan.tabled;
+    plan.columns.turned = false;
+  });
+  all.emplace_back([](Plan& plan) { plan.columns.turned = !plan.columns.turned; });
+  all.emplace_back([](Plan& plan) { plan.columns.joined = !plan.columns.joined; });
   for (const auto pass : {&Plan::columns, &Plan::rows}) {
     all.emplace_back([=](Plan& plan) { (plan.*pass).compact = !(plan.*pass).compact; });
     all.emplace_back([=](Plan& plan) { (plan.*pass).eager = !(plan.*pass).eager && !plan.tabled; });

@@ -26,7 +26,7 @@ Twiddles::Twiddles(const Ring& ring, const TileLayout& layout, bool tabled,
     : ring_{&ring}, radices_{layout.pass().radices}, tabled_{tabled} {
   const PassOrder& order = layout.order();
   // Only the row pass has so many rows to twist that their tables must be kept short.
-  if (twist && tabled && layout.joins_lines() && order.has_twiddles(1)) {
+  if (twist && tabled && layout.kind() == PassKind::kRows && order.has_twiddles(1)) {
     inner_ = layout.stride(1);
   }
   for (std::size_t stage = 0; order.has_twiddles(stage); ++stage) {
@@ -37,7 +37,7 @@ Twiddles::Twiddles(const Ring& ring, const TileLayout& layout, bool tabled,
     const std::uint32_t bias = order.centre(stage) * blocks + (blocks == 1 ? 0 : order.centre(0));
     const auto power = [&](std::uint32_t i) {
       const std::uint64_t frequency = i / pitch * blocks + i % pitch / stride + count - bias;
-      return frequency * (stage == 0 ? i % stride : order.position(i % stride));
+      return frequency * (layout.goes_by_position(stage) ? i % stride : order.position(i % stride));
     };
     const bool rests = stage == 0 && !twist && !ring.conjugate_inverts();
     const RootScale scale{.kind = rests ? RootScale::Kind::kResting : RootScale::Kind::kPlain};
@@ -48,6 +48,10 @@ Twiddles::Twiddles(const Ring& ring, const TileLayout& layout, bool tabled,
   }
   if (twist) {
     add_twist(layout, *twist, tables);
+  }
+  if (const std::uint32_t radix = radices_[0]; layout.pass().turned) {
+    turns_ = tables.add_roots(ring, radix * radix, radix,
+                              [&](std::uint32_t i) { return i / radix * (i % radix); });
   }
 }
 
@@ -89,6 +93,13 @@ void Twiddles::add_twist(const TileLayout& layout, const Twist& twist, Tables& t
                            : Layer{add(radix, stride, twist.scale, power), stride, std::nullopt};
 }
 
+Element Twiddles::common_twist(const RawArray& tables, const Site& site) const {
+  const Index index{site.twist_row.value() * stages_[0].pitch + site.low.traced, site.low.fixed};
+  // No other group reads these, and there are enough of them to crowd the cache.
+  return load_root(*ring_, tables, common_twist_, index, Direction::kForward,
+                   {.keep = Bool{false}});
+}
+
 Twiddling Twiddles::before(const RawArray& tables, const Site& site, Direction direction) const {
   if (site.stage == 1 && site.twist_row && deferred(0)) {
     const Index first =
@@ -100,7 +111,8 @@ Twiddling Twiddles::before(const RawArray& tables, const Site& site, Direction d
   }
   const Index first = *site.twist_row * (radices_[0] * inner_) + site.low.value() % inner_;
   return tabled_ ? read_all(tables, twist_, first, direction)
-                 : multiply_out(tables, twist_, radices_[0], first, std::nullopt, direction);
+                 : multiply_out(tables, twist_, radices_[0], first, std::nullopt, direction,
+                                std::nullopt);
 }
 
 Twiddling Twiddles::after(const RawArray& tables, const Site& site, Direction direction) const {
@@ -118,11 +130,10 @@ Twiddling Twiddles::after(const RawArray& tables, const Site& site, Direction di
   }
   std::optional<Element> common;
   if (twists) {
-    const Index index{*site.twist_row * layer.pitch + site.low.traced, site.low.fixed};
-    // No other group reads these, and there are enough of them to crowd the cache.
-    common = load_root(*ring_, tables, common_twist_, index, direction, {.keep = Bool{false}});
+    common = ring_->conjugate_if(direction == Direction::kInverse,
+                                 site.common ? *site.common : common_twist(tables, site));
   }
-  return multiply_out(tables, layer, radix, site.low, common, direction);
+  return multiply_out(tables, layer, radix, site.low, common, direction, site.turning);
 }
 
 Twiddling Twiddles::read_all(const RawArray& tables, const Layer& layer, const Index& first,
@@ -139,7 +150,7 @@ Twiddling Twiddles::read_all(const RawArray& tables, const Layer& layer, const I
 
 Twiddling Twiddles::multiply_out(const RawArray& tables, const Layer& layer, std::uint32_t radix,
                                  const Index& first, const std::optional<Element>& common,
-                                 Direction direction) const {
+                                 Direction direction, const std::optional<Turning>& turning) const {
   const auto centre = static_cast<int>(layer.centre.value_or(0));
   const int highest = static_cast<int>(radix) - 1 - centre;
   std::map<int, Element> entries;
@@ -147,6 +158,10 @@ Twiddling Twiddles::multiply_out(const RawArray& tables, const Layer& layer, std
     if (power == 1 || anchor_of(power, highest) == power) {
       const Index index = first.plus(static_cast<std::uint32_t>(centre + power) * layer.pitch);
       entries[power] = load_root(*ring_, tables, layer.table, index, direction);
+      if (turning) {
+        const Index turn{turning->steps, static_cast<std::uint32_t>(power) * radix};
+        entries[power] = times_root(*ring_, tables, turns_, turn, direction, entries[power]);
+      }
     }
   }
   return [=, this](Elements& values) {
@@ -159,13 +174,19 @@ Twiddling Twiddles::multiply_out(const RawArray& tables, const Layer& layer, std
       const Element entry = ring_->conjugate_if(power < 0, entries.at(std::abs(power)));
       return factor ? ring_->multiply(*factor, entry) : entry;
     };
+    const auto weighted = [&](const Element& value) {
+      return turning ? ring_->times_weight(value, turning->weight, direction) : value;
+    };
     for (int power = -centre; Element & value : values) {
       // Without a common factor, a negative power is the conjugate of the positive one.
       const int own = common ? power : std::abs(power);
       const int anchor = anchor_of(own, highest);
-      if (const Factor factor = times_power(times_power(common, anchor), own - anchor)) {
-        value = own == power ? ring_->multiply(value, *factor)
-                             : ring_->multiply(value, ring_->conjugate_if(true, *factor));
+      const int first_part = anchor == 0 ? own : anchor;
+      if (const Factor first_factor = times_power(common, first_part)) {
+        const Element factor = *times_power(weighted(*first_factor), own - first_part);
+        value = ring_->multiply(value, ring_->conjugate_if(own != power, factor));
+      } else {
+        value = weighted(value);
       }
       ++power;
     }

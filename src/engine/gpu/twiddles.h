@@ -17,6 +17,12 @@ struct Twist {
   RootScale scale{};
 };
 
+/// What the first stage's twiddles do for a Turn.
+struct Turning {
+  U32 steps;
+  Element weight;  ///< The factor that the weights of the butterfly's values lack.
+};
+
 /// Multiplies the values of one butterfly. What it needs first from memory is already on its way.
 using Twiddling = std::function<void(Elements&)>;
 
@@ -32,6 +38,9 @@ class Twiddles {
     kernel::Index number;  ///< Among the butterflies of one line.
     kernel::Index low;
     std::optional<U32> twist_row;
+    std::optional<Turning> turning{};
+    /// What `common_twist` gave, if it is at hand.
+    std::optional<Element> common{};
   };
 
   Twiddles(const Ring& ring, const TileLayout& layout, bool tabled,
@@ -39,6 +48,9 @@ class Twiddles {
 
   /// Whether the products between this stage and the next are the next one's, before its transform.
   [[nodiscard]] bool deferred(std::size_t stage) const { return stage == 0 && inner_ != 1; }
+
+  /// Not tabled: the forward twist's factor for all values of a first-stage butterfly.
+  [[nodiscard]] Element common_twist(const kernel::RawArray& tables, const Site& site) const;
 
   /// For the side of a butterfly that faces the positions, and for the side of the frequencies.
   [[nodiscard]] Twiddling before(const kernel::RawArray& tables, const Site& site,
@@ -60,14 +72,16 @@ class Twiddles {
                                    const kernel::Index& first, Direction direction) const;
   [[nodiscard]] Twiddling multiply_out(const kernel::RawArray& tables, const Layer& layer,
                                        std::uint32_t radix, const kernel::Index& first,
-                                       const std::optional<Element>& common,
-                                       Direction direction) const;
+                                       const std::optional<Element>& common, Direction direction,
+                                       const std::optional<Turning>& turning) const;
 
   const Ring* ring_;
   std::vector<std::uint32_t> radices_;
   bool tabled_;
   std::vector<Layer> stages_;
   Layer twist_;
+  /// For a turned pass: root(power steps, radix), by power and then by steps.
+  RootTable turns_;
   /// Not tabled: what all values of a first-stage butterfly share of the twist.
   RootTable common_twist_;
   /// Tabled: the twist of the positions below this comes before the first stage, and their share
