@@ -102,9 +102,10 @@ TEST(Plan, TextThatCannotBeBuiltIsNoPlan) {
   for (const char* text :
        {"", "fp64", "fp65 columns=4x4,w2,t8 rows=4x4,t8", "fp64 columns=4x13,w2,t26 rows=4x4,t8",
         "fp64 columns=4x4,w2,t6 rows=4x4,t8", "m31+m61 columns=4x5,w2,t10 rows=4x4,t8",
-        "fp64 columns=4x4,w0,t8 rows=4x4,t8", "fp64 columns=4x4,w2,t40 rows=4x4,t8",
-        "fp64 columns=4x4,w2,t2,joined rows=4x4,t8", "fp64 columns=4x4,w2,t8 rows=4x4,t4,joined",
-        "m61 columns=4x4,w2,t8,turned rows=4x4,t8", "fp64 columns=4x4,w2,t8 rows=4x4,t8 +magic"}) {
+        "fp64 columns=4x4,w0,t8 rows=4x4,t8", "fp64 columns=4x4,w2,t16 rows=4x4,t8",
+        "fp64 columns=4x4x8,w2,t96 rows=4x4,t8", "fp64 columns=4x4,w2,t2,joined rows=4x4,t8",
+        "fp64 columns=4x4,w2,t8 rows=4x4,t4,joined", "m61 columns=4x4,w2,t8,turned rows=4x4,t8",
+        "fp64 columns=4x4,w2,t8 rows=4x4,t8 +magic"}) {
     EXPECT_EQ(parse_plan(text), std::nullopt) << text;
   }
   EXPECT_NE(parse_plan("fp64 columns=4x4,w2,t8 rows=4x4,t8"), std::nullopt);

@@ -4,6 +4,7 @@
 #include "engine/contract.h"
 #include "engine/gpu/gpu_engine.h"
 #include "engine/length_limits.h"
+#include "engine/self_test.h"
 #include "kernel/test_device.h"
 
 namespace lehmer::gpu {
@@ -39,6 +40,15 @@ TEST_P(Schedule, MatchesGmp) {
     expect_factoring_matches_gmp(*make_engine(pool(), plan, bits_per_word));
   }
   expect_extreme_input_exact_or_caught(*engine);
+}
+
+// They copy a busy item, so only a race detector sees whether they keep out of its way.
+TEST(IdleItems, ChangeNothing) {
+  for (const char* plan :
+       {"fp64 columns=2x3,w2,t4,joined,turned rows=2x2,t4 fused",
+        "fp64 columns=2x3,w2,t8 rows=2x2,t4 fused", "fp64 columns=2x3,w2,t4,joined rows=2x2,t4"}) {
+    EXPECT_TRUE(agrees_with_gmp(*make_engine(kernel::test_device(), plan, 17))) << plan;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -234,12 +234,11 @@ Width ItemWords::width(std::uint32_t word) const {
 Words ItemWords::lift(const std::vector<Elements>& images, bool of_product, Watch& watch) const {
   const std::uint32_t small = job_->words.small_width();
   const double carry_range = carry_range_log2(sizes_->carry_limbs);
-  // Turned values have already lost their item's weight, which is below this power of two.
-  const double lost_log2 = turn_ ? 1.0 / sizes_->pairs : 0;
   Lifting lifting{.scale = of_product ? job_->plan.product_scale() : job_->plan.columns.length(),
                   .of_product = of_product,
-                  .range_log2 = job_->words.bits_per_word() + carry_range - lost_log2,
+                  .range_log2 = job_->words.bits_per_word() + carry_range,
                   .unweighted_range_log2 = small + carry_range,
+                  .lost_log2 = turn_ ? 1.0 / sizes_->pairs : 0,
                   .bits = small + 1 + sizes_->carry_limbs * Integer::kLimbBits};
   Words coefficients;
   for (std::uint32_t word = 0; word < 2 * sizes_->pairs; ++word) {

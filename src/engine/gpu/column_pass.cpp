@@ -129,13 +129,13 @@ class ColumnKernel {
   }
   [[nodiscard]] const CarryTables& sizes() const { return *sizes_; }
   /// Where an item of a plain plan keeps its packets.
-  [[nodiscard]] U32 plain_slot(const U32& column, const U32& slot) const {
-    return (column / width_ * sizes().stride + slot) * width_ + column % width_;
+  [[nodiscard]] U32 plain_slot(const U32& column, const U32& in_tile) const {
+    return (column / width_ * sizes().stride + in_tile) * width_ + column % width_;
   }
 
   /// The same in a fused plan.
-  [[nodiscard]] U32 fused_slot(const U32& task, const U32& slot) const {
-    return task * sizes().stride + slot;
+  [[nodiscard]] U32 fused_slot(const U32& task, const U32& in_tile) const {
+    return task * sizes().stride + in_tile;
   }
 
   /// 0, but no compiler knows any bit of it, or that it is the same in all items.
@@ -143,7 +143,8 @@ class ColumnKernel {
     return (kept_columns_ >> 31U) * (group_->item() * 0x9e3779b1U);
   }
 
-  /// Reads weights and phases. That is cheaper than holding them, so each half of the work does it.
+  /// Unless the step is turned, reads weights and phases. That is cheaper than holding them, so
+  /// each half of the work does it.
   [[nodiscard]] ItemWords item_words(const Butterfly& butterfly) const {
     if (is_turned()) {
       return {*pass_->job_, sizes(), first_column_ + butterfly.line, butterfly.low,

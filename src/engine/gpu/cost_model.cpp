@@ -129,8 +129,8 @@ double stage_registers(PassKind kind, const PassPlan& pass, std::size_t stage, c
                        bool tabled, const Held& held) {
   const std::size_t last = pass.radices.size() - 1;
   const bool waits_in_tile = tabled && ring.element_bytes > 8 && ring.product > 0 && !pass.halves;
-  const bool joined = kind == PassKind::kRows && stage == last && !waits_in_tile;
-  const std::uint32_t own = pass.radices[stage] * (joined ? 2 : 1);
+  const bool both_lines = kind == PassKind::kRows && stage == last && !waits_in_tile;
+  const std::uint32_t own = pass.radices[stage] * (both_lines ? 2 : 1);
   const std::uint32_t rounds = divide_up(pass.length() * pass.lines / own, pass.items);
   const bool carries = kind == PassKind::kColumns && stage == 0;
   const bool loads = !tabled && stage == (kind == PassKind::kColumns ? last : 0);
@@ -138,10 +138,10 @@ double stage_registers(PassKind kind, const PassPlan& pass, std::size_t stage, c
       pass.halves ? rounds - 1
       : loads     ? 0.8 * (std::min(rounds, rounds_in_flight(pass, stage, ring.element_bytes)) - 1)
                   : 0;
-  const double temporaries = (joined   ? 48
-                              : tabled ? 40
-                                       : 34) +
-                             (joined && own % 4 != 0 ? 0.5 * own : 0);
+  const double temporaries = (both_lines ? 48
+                              : tabled   ? 40
+                                         : 34) +
+                             (both_lines && own % 4 != 0 ? 0.5 * own : 0);
   return ring.element_bytes / 4.0 * (own * (1 + other_rounds) + 2) +
          (carries ? held.in_carry_step * own : 0) + held.throughout +
          (pass.halves ? 16 + 6 * ring.product : 0) + temporaries;
@@ -160,12 +160,12 @@ void add_ring(TileWork& tile, PassKind kind, const PassPlan& pass, const RingCos
   }
   for (std::size_t stage = 0; stage <= last; ++stage) {
     const std::uint32_t radix = pass.radices[stage];
-    const bool joined = kind == PassKind::kRows && stage == last;
-    const std::uint32_t own = radix * (joined ? 2 : 1);
+    const bool both_lines = kind == PassKind::kRows && stage == last;
+    const std::uint32_t own = radix * (both_lines ? 2 : 1);
     const std::uint32_t rounds = divide_up(values / own, pass.items);
     const auto [reads, twiddles] = twiddle_work(kind, pass, stage, tabled);
     const double fused_work =
-        joined ? 2.5 * own * ring.multiplication()
+        both_lines ? 2.5 * own * ring.multiplication()
         : stage == 0 && kind == PassKind::kColumns
             ? (12.0 * own + 2 * ring.product * own + kCarrySetUp / (pass.joined ? rounds : 1)) *
                   ring.sum

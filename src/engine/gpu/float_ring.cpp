@@ -174,7 +174,8 @@ class FloatRing final : public RingOf<FloatForm<Scalar>> {
                                                     less_known(value * unweight, known), Real{1});
 
     const double range_log2 =
-        std::min(lifting.range_log2 - known.modulus_log2(), kRounderBits - 0.01);
+        std::min(lifting.range_log2 - known.modulus_log2(), kRounderBits - 0.01) -
+        lifting.lost_log2;
     watch.round_off.see(top_bits(rounded.error));
     watch.range.see(top_bits(value));
     watch.range_limit = top_bits(Real{Form::entry(std::exp2(range_log2) * scale)}).literal();

@@ -128,6 +128,16 @@ std::uint32_t PassPlan::first_rounds() const {
 
 bool PassPlan::may_be_joined() const { return first_rounds() > 1 && lines % first_rounds() == 0; }
 
+// An idle item copies the last busy one, which must be in its subgroup. Each item also needs a word
+// of the tile, to pass carries on.
+bool PassPlan::suits_carry_step() const {
+  const std::uint32_t rounds = first_rounds();
+  const std::uint32_t butterflies = length() / radices.front() * lines;
+  const std::uint32_t idle = items * rounds - butterflies;
+  return idle == 0 ||
+         ((rounds == 1 || joined) && idle < std::min(kernel::kSubgroupSize * rounds, butterflies));
+}
+
 std::optional<std::string_view> find_flaw(const Plan& plan) {
   const PassPlan& columns = plan.columns;
   const PassPlan& rows = plan.rows;
@@ -149,11 +159,8 @@ std::optional<std::string_view> find_flaw(const Plan& plan) {
   if (rows.lines != 2) {
     return "a tile of rows holds one row and its partner";
   }
-  const std::uint32_t rounds = columns.first_rounds();
-  const std::uint32_t idle =
-      columns.items * rounds - columns.length() / columns.radices.front() * columns.lines;
-  if (idle != 0 && (idle >= kernel::kSubgroupSize * rounds || (rounds > 1 && !columns.joined))) {
-    return "the carry step needs the same items in every round, and some of every subgroup";
+  if (!columns.suits_carry_step()) {
+    return "the carry step needs the same items in every round, and few idle ones";
   }
   if (rows.length() % columns.lines != 0 || plan.column_count() < 2 * columns.lines ||
       (plan.middle && rows.length() % plan.middle->lines != 0)) {

@@ -58,6 +58,7 @@ struct PassPlan {
   [[nodiscard]] std::uint32_t length() const;
   [[nodiscard]] bool may_be_coprime() const;
   [[nodiscard]] bool may_be_joined() const;
+  [[nodiscard]] bool suits_carry_step() const;
   /// Of the first stage.
   [[nodiscard]] std::uint32_t first_rounds() const;
   bool operator==(const PassPlan&) const = default;

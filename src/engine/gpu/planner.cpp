@@ -108,15 +108,16 @@ std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const L
   std::set<std::uint32_t> sizes;
   for (std::size_t stage = 0; stage < (kind == PassKind::kColumns ? 1 : pass.radices.size());
        ++stage) {
-    const bool joined = kind == PassKind::kRows && stage + 1 == pass.radices.size();
+    const bool both_lines = kind == PassKind::kRows && stage + 1 == pass.radices.size();
     const std::uint32_t butterflies =
-        pass.length() / pass.radices[stage] * (joined ? 1 : pass.lines);
+        pass.length() / pass.radices[stage] * (both_lines ? 1 : pass.lines);
     for (std::uint32_t rounds = 1; rounds <= kMostRounds; ++rounds) {
       const std::uint32_t items = (butterflies + rounds - 1) / rounds;
       const std::uint32_t whole = (items + kSubgroupSize - 1) / kSubgroupSize * kSubgroupSize;
       if (kind != PassKind::kColumns) {
         sizes.insert(std::min(whole, limits.items / pass.lines * pass.lines));
-      } else if (joins && pass.lines % rounds == 0) {
+      } else if (joins && pass.lines % rounds == 0 && whole <= limits.items &&
+                 (whole - items) * rounds < items) {
         sizes.insert(whole);
       } else if (butterflies % (rounds * pass.lines) == 0) {
         sizes.insert(items);
@@ -297,7 +298,7 @@ class Search {
     plan.fused = limits_->fused;
     plan.tabled = work_.tabled();
     plan.columns.turned =
-        speeds_->type == TransformType::kFp64 && !plan.tabled &&
+        speeds_->type == TransformType::kFp64 && !plan.tabled && plan.fused &&
         plan.columns.radices.front() * plan.columns.first_rounds() >= kFewestTurnedPairs;
     const bool has_room = std::exchange(plan.rows.eager, false);
     plan.features = limits_->features;

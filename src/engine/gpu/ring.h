@@ -80,6 +80,8 @@ struct Lifting {
   /// Of the largest value that the carry step can take, with its weight and without.
   double range_log2;
   double unweighted_range_log2;
+  double
+      lost_log2;  ///< Of the largest part of its weight that twiddles can have taken off already.
   std::uint32_t bits;   ///< Only these low bits of the result are used.
   bool is_last = true;  ///< No other ring follows, so this one does the checks.
 };

@@ -113,7 +113,9 @@ class RingOf : public Ring {
       });
       x = direction == Direction::kForward ? arith::dft<Field, Direction::kForward>(x)
                                            : arith::dft<Field, Direction::kInverse>(x);
-      std::ranges::transform(x, values.begin(), [](const auto& z) { return wrap({z.re, z.im}); });
+      std::ranges::transform(x, values.begin(), [](const auto& z) {
+        return Element{Form::wrap(z.re), Form::wrap(z.im)};
+      });
     });
   }
 

@@ -110,9 +110,9 @@ bool TileLayout::stays_in_subgroup(std::size_t stage) const {
                                      : butterfly / (run * rounds(side)) * run + butterfly % run;
       const std::uint32_t subgroup = item / kernel::kSubgroupSize;
       const std::uint32_t first = address(side, butterfly);
-      const std::uint32_t joined = pass_.lines / separate_lines(side);
-      for (std::uint32_t value = 0; value < radix(side) * joined; ++value) {
-        std::uint32_t& owner = owners[first + value / joined * pitch(side) + value % joined];
+      const std::uint32_t lines = pass_.lines / separate_lines(side);
+      for (std::uint32_t value = 0; value < radix(side) * lines; ++value) {
+        std::uint32_t& owner = owners[first + value / lines * pitch(side) + value % lines];
         if (side != stage && owner != subgroup) {
           return false;
         }

@@ -61,7 +61,7 @@ std::vector<Change> changes(kernel::Features features) {
     plan.tabled = !plan.tabled;
     plan.columns.turned = false;
   });
-  all.emplace_back([](Plan& plan) { plan.columns.turned = !plan.columns.turned; });
+  all.emplace_back([](Plan& plan) { plan.columns.turned = !plan.columns.turned && plan.fused; });
   all.emplace_back([](Plan& plan) { plan.columns.joined = !plan.columns.joined; });
   for (const auto pass : {&Plan::columns, &Plan::rows}) {
     all.emplace_back([=](Plan& plan) { (plan.*pass).compact = !(plan.*pass).compact; });
