@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <future>
 
+#include "driver.h"
 #include "group.h"
 
 namespace lehmer::kernel {
@@ -177,7 +179,8 @@ constexpr std::string_view kRight = "right";
 /// Open: it may be tried again. Probes are first built side by side, which takes long enough for a
 /// user to interrupt it, so a probe found in this state is tried once more, alone.
 constexpr std::string_view kOpen = "open";
-/// Whatever stops the process or the device in this state is blamed on the probe.
+/// Whatever stops the process or the device in this state is blamed on the probe. The clock_time()
+/// of the start follows.
 constexpr std::string_view kStarted = "started";
 
 /// Throws unless the device still works.
@@ -190,6 +193,28 @@ void require_alive(Device& device, Feature suspect) {
                       " stopped the device; with a cache, the next start skips it. " +
                       error.what()};
   }
+}
+
+std::chrono::milliseconds clock_time() {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(
+      std::chrono::system_clock::now().time_since_epoch());
+}
+
+/// A probe that has only just started may be running in another thread or process.
+std::optional<std::string> settled_state(const BinaryCache& cache, const std::string& key,
+                                         std::chrono::milliseconds patience) {
+  std::optional<std::string> state;
+  sleep_until(
+      [&] {
+        state = cache.find(key);
+        std::int64_t start = 0;
+        if (state && state->starts_with(kStarted)) {
+          std::from_chars(state->data() + kStarted.size(), state->data() + state->size(), start);
+        }
+        return std::chrono::abs(clock_time() - std::chrono::milliseconds{start}) > patience;
+      },
+      1);
+  return state;
 }
 
 }  // namespace
@@ -228,11 +253,12 @@ bool gives_right_answer(Device& device, const Program& program, const Probe& pro
   return words == probe.expected;
 }
 
-Features run_trials(Device& device, const BinaryCache& cache, std::span<const Trial> trials) {
+Features run_trials(Device& device, const BinaryCache& cache, std::span<const Trial> trials,
+                    std::chrono::milliseconds patience) {
   Features passed;
   std::vector<std::pair<const Trial*, std::future<std::unique_ptr<Program>>>> builds;
   for (const Trial& trial : trials) {
-    const std::optional<std::string> state = cache.find(trial.key);
+    const std::optional<std::string> state = settled_state(cache, trial.key, patience);
     passed = state == kRight ? passed.with(trial.probe.feature) : passed;
     if (!state) {
       cache.store(trial.key, kOpen);
@@ -246,7 +272,7 @@ Features run_trials(Device& device, const BinaryCache& cache, std::span<const Tr
     build.wait_for(std::chrono::minutes{10});  // At once, if it is deferred.
   }
   for (auto& [trial, build] : builds) {
-    cache.store(trial->key, kStarted);
+    cache.store(trial->key, std::string{kStarted} + std::to_string(clock_time().count()));
     try {
       const bool is_right = gives_right_answer(device, *build.get(), trial->probe);
       passed = is_right ? passed.with(trial->probe.feature) : passed;

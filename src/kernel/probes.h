@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <vector>
 
@@ -27,8 +28,10 @@ struct Trial {
 };
 
 /// The features whose probes pass, now or as the cache remembers. A probe that took the device or
-/// the process down is not run again; if it takes the device down now, throws DeviceError.
-Features run_trials(Device& device, const BinaryCache& cache, std::span<const Trial> trials);
+/// the process down is not run again; if it takes the device down now, throws DeviceError. One that
+/// another has started counts as such only once it is older than `patience`.
+Features run_trials(Device& device, const BinaryCache& cache, std::span<const Trial> trials,
+                    std::chrono::milliseconds patience = std::chrono::seconds{15});
 
 /// The features that NVIDIA's assembler takes for the card. No other is probed, since a compiler
 /// that refuses a kernel may say so on standard error.

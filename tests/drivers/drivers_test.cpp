@@ -145,6 +145,13 @@ TEST_F(Fallback, ADeathByChanceCostsOneRun) {
   EXPECT_TRUE(start().fused);
 }
 
+TEST_F(Fallback, AChoiceIsMadeAgainOnceAProbePasses) {
+  gpu.offered = {};
+  EXPECT_EQ(start().features, kernel::Features{});
+  gpu.offered = {kernel::Feature::kLargeLocal};
+  EXPECT_EQ(start().features, gpu.offered);
+}
+
 TEST_F(Fallback, AnAttemptThatIsStillGoingOnIsNoDeath) {
   FailureRecord{gpu.info(), options}.attempt("fp64 with fused carries", [&] {
     options.try_lock = [] { return nullptr; };

@@ -288,12 +288,12 @@ class Trials : public testing::Test {
 
   ~Trials() override { std::filesystem::remove_all(folder); }
 
-  Features run(Device& device) const {
+  Features run(Device& device, std::chrono::milliseconds patience = {}) const {
     std::vector<Trial> trials;
     for (const Feature feature : kAtomicFeatures) {
       trials.push_back({make_probe(feature, {}, {feature}), std::string{to_string(feature)}});
     }
-    return run_trials(device, BinaryCache{folder}, trials);
+    return run_trials(device, BinaryCache{folder}, trials, patience);
   }
 
   const Features second{Feature::kAtomicAddF64};
@@ -316,6 +316,20 @@ TEST_F(Trials, SkipOnlyTheProbeThatEndedTheProcess) {
   EXPECT_THROW(run(faulty), Abort);
   EXPECT_EQ(run(sound), second);
   EXPECT_EQ(run(faulty), second);
+}
+
+TEST_F(Trials, AwaitTheProbeThatAnotherProcessIsRunning) {
+  std::future<Features> other;
+  faulty.on_fill = [&] {
+    if (!other.valid()) {
+      other =
+          std::async(std::launch::async, [this] { return run(sound, std::chrono::minutes{1}); });
+      other.wait_for(std::chrono::milliseconds{100});
+    }
+  };
+  const Features both = second.with(Feature::kAtomicAddF32);
+  EXPECT_EQ(run(faulty), both);
+  EXPECT_EQ(other.get(), both);
 }
 
 TEST_F(Trials, AreRepeatedAfterALackOfMemory) {

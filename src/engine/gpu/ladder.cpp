@@ -184,7 +184,7 @@ std::vector<Ladder::Rung> Ladder::rungs(const EngineRequest& request) {
 }
 
 // A choice lasts only while all that it was made from stays the same.
-std::string Ladder::choice_key(const EngineRequest& request) const {
+std::string Ladder::choice_key(const EngineRequest& request) {
   const auto tuned = tuned_for(request);
   std::string key =
       fmt::format("plan {} {}\n{}\n{}\n{} {} {} {} {}\n{}", options_.version, kPlannerEdition,
@@ -192,6 +192,10 @@ std::string Ladder::choice_key(const EngineRequest& request) const {
                   to_string(request.choice.type.value_or(TransformType::kExact)),
                   request.choice.length.value_or(0), request.longer_than, request.plain,
                   tuned ? to_string(tuned->plan) : "");
+  const kernel::Features offered = features(request);
+  for (const kernel::Feature feature : kernel::kAllFeatures) {
+    key += offered.has(feature) ? '+' : '-';
+  }
   for (const std::string& thing : record_.avoided()) {
     if (request.factoring || !thing.ends_with(kForFactoring)) {
       key += '\n' + thing;

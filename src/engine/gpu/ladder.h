@@ -51,7 +51,7 @@ class Ladder {
   [[nodiscard]] bool avoids(const EngineRequest& request, const std::string& thing) const;
   [[nodiscard]] Types trusted_types(const EngineRequest& request) const;
   std::vector<Rung> rungs(const EngineRequest& request);
-  [[nodiscard]] std::string choice_key(const EngineRequest& request) const;
+  [[nodiscard]] std::string choice_key(const EngineRequest& request);
   [[nodiscard]] std::optional<TunedPlan> tuned_for(const EngineRequest& request) const;
 
   Found find(const EngineRequest& request);
