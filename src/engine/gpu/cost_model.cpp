@@ -36,10 +36,10 @@ enum Term : std::uint8_t {
 /// Microseconds for each unit of a term, fitted on an H100. For passes over columns and over rows
 /// where products are cheap, and then where they are dear, so that arithmetic hides most else.
 constexpr std::array<CostTerms, 4> kWeights{{
-    {1.85, 0.0001, 1.25, 0.114, 0.0154, 0.051, 0.0088, 0.0062, 0.281, 0.403, 3.78, 0.52, 0.189,
-     0.00779, 0.0001, 0.132, 0.0471, 0.0001},
-    {1.77, 0.0001, 0.804, 0.219, 0.0604, 0.0203, 0.000103, 0.0126, 0.0001, 0.0001, 6.74, 0.0655,
-     0.201, 0.0001, 0.17, 0.0001, 0.0001, 0.0762},
+    {1.68, 0.0001, 1.35, 0.119, 0.0154, 0.0502, 0.0088, 0.00639, 0.273, 0.403, 3.69, 0.488, 0.204,
+     0.00778, 0.0001, 0.129, 0.0455, 0.0001},
+    {1.84, 0.0001, 0.844, 0.218, 0.06, 0.0194, 0.000103, 0.0131, 0.0001, 0.0001, 6.44, 0.0654,
+     0.225, 0.0001, 0.149, 0.0001, 0.0001, 0.0792},
     {2.9, 0.0001, 0.99, 0.228, 0.0239, 0.0219, 0.0376, 0.0443, 0.723, 3.58, 0.516, 0.449, 0.296,
      0.005, 0.0001, 0.0001, 0.0001, 0.0001},
     {2.03, 0.0001, 0.732, 0.218, 0.212, 0.0216, 0.0001, 0.00256, 0.0001, 0.0001, 2.27, 0.0001,
@@ -231,7 +231,7 @@ TileWork tile_work(PassKind kind, const PassPlan& pass, const Workload& work, bo
   }
   // Compilers overlap the unrolled rounds of a column pass, and so hold nearly all its values.
   if (kind == PassKind::kColumns && !work.tabled()) {
-    tile.registers = std::max(tile.registers, 1.15 * earlier_rings * pairs + 32);
+    tile.registers = std::max(tile.registers, 1.25 * earlier_rings * pairs + 28);
   }
   return tile;
 }
