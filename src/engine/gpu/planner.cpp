@@ -102,6 +102,13 @@ std::vector<Radices> factorings(std::uint32_t length, std::uint32_t largest) {
   return all;
 }
 
+/// Whether so many items can do the carry step in so many rounds, joined if there are several.
+bool carries_in(PassPlan pass, std::uint32_t items, std::uint32_t rounds) {
+  pass.items = items;
+  pass.joined = pass.may_be_joined();
+  return pass.first_rounds() == rounds && (rounds == 1 || pass.joined) && pass.suits_carry_step();
+}
+
 /// Group sizes that fill some stage's rounds.
 std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const Limits& limits,
                                     bool joins) {
@@ -116,8 +123,7 @@ std::set<std::uint32_t> group_sizes(PassKind kind, const PassPlan& pass, const L
       const std::uint32_t whole = (items + kSubgroupSize - 1) / kSubgroupSize * kSubgroupSize;
       if (kind != PassKind::kColumns) {
         sizes.insert(std::min(whole, limits.items / pass.lines * pass.lines));
-      } else if (joins && pass.lines % rounds == 0 && whole <= limits.items &&
-                 (whole - items) * rounds < items) {
+      } else if (joins && whole <= limits.items && carries_in(pass, whole, rounds)) {
         sizes.insert(whole);
       } else if (butterflies % (rounds * pass.lines) == 0) {
         sizes.insert(items);
